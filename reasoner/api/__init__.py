@@ -1,0 +1,1 @@
+"""The facades: KnowledgeBase, Network and Posterior."""

@@ -1,0 +1,1 @@
+"""Plans and kernels for exact inference. Arrays only, no RDF."""

@@ -1,0 +1,1 @@
+"""Files, imports, entailment and raw findings."""

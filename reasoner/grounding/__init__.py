@@ -1,0 +1,1 @@
+"""Theory, graph and question become factors."""

@@ -1,0 +1,1 @@
+"""The model language: its grammar, its checks and the theory that results."""

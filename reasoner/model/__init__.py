@@ -1,0 +1,1 @@
+"""Variables, factors and errors."""

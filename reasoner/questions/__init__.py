@@ -1,0 +1,1 @@
+"""The maritime questions, each asked of a knowledge base."""
