@@ -1,0 +1,110 @@
+"""Array types, and the few set operations that grounding and inference share."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from itertools import islice, repeat
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Ints = NDArray[np.integer[Any]]
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+Array = NDArray[Any]
+T = TypeVar("T")
+
+
+class Growing:
+    """A vector that takes appends in amortised constant time."""
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self._buffer: Array = np.empty(256, dtype)
+        self.values: Array = self._buffer[:0]
+
+    def __len__(self) -> int:
+        return len(self.values)
+
+    def followed_by(self, tail: ArrayLike, count: int) -> Array:
+        """The vector with `count` more entries, which last until the next call."""
+        size = len(self.values)
+        if size + count > len(self._buffer):
+            self._buffer = np.empty(max(size + count, 2 * size), self._buffer.dtype)
+            self._buffer[:size] = self.values
+            self.values = self._buffer[:size]
+        self._buffer[size : size + count] = tail
+        return self._buffer[: size + count]
+
+    def extend(self, tail: ArrayLike, count: int) -> int:
+        """Append `count` entries, and return the position of the first."""
+        self.values = self.followed_by(tail, count)
+        return len(self.values) - count
+
+
+def ranges(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:
+    """Concatenate the ranges [start, start + count). Returns the range that each entry came from, and the entries."""
+    owner = np.repeat(np.arange(len(counts)), counts)
+    return owner, np.arange(len(owner)) + (starts - np.cumsum(counts) + counts)[owner]
+
+
+def places(owner: Ints) -> Ints:
+    """The position of each entry within its run of equal owners, which are sorted."""
+    return np.arange(len(owner)) - np.searchsorted(owner, owner)
+
+
+def distinct(*columns: Ints) -> tuple[Ints, Ints]:
+    """Group equal rows, in sorted order. Returns the first row of each group, and the group of each row."""
+    order = np.lexsort(columns[::-1])
+    starts = np.zeros(len(order), bool)
+    starts[:1] = True
+    for column in columns:
+        ordered = column[order]
+        starts[1:] |= ordered[1:] != ordered[:-1]
+    group = np.empty(len(order), np.int64)
+    group[order] = np.cumsum(starts) - 1
+    return order[starts], group
+
+
+def distinct_rows(matrix: Array) -> tuple[Ints, Ints]:
+    """As `distinct`, for the rows of a wide matrix, which are equal if their bytes are."""
+    matrix = np.ascontiguousarray(matrix)
+    keys = matrix.view(np.dtype((np.void, matrix.shape[1] * matrix.itemsize))).ravel()
+    _, first, group = np.unique(keys, return_index=True, return_inverse=True)
+    return first, group
+
+
+def groups(labels: Ints) -> list[Ints]:
+    """The positions of each distinct label, in the order of the labels."""
+    if not len(labels):
+        return []
+    order = np.argsort(labels, kind="stable")
+    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1)
+
+
+class Index:
+    """A map between integers, read and written an array at a time."""
+
+    def __init__(self) -> None:
+        self._values: dict[int, int] = {}
+
+    def get(self, keys: Ints) -> Ints:
+        """The value of each key, or -1."""
+        return np.fromiter(map(self._values.get, keys.tolist(), repeat(-1)), np.int64, len(keys))
+
+    def put(self, keys: Ints, values: Ints) -> None:
+        self._values.update(zip(keys.tolist(), values.tolist(), strict=True))
+
+
+class Numbering(Generic[T]):
+    """Numbers things from 0 as they are first seen."""
+
+    def __init__(self) -> None:
+        self._numbers: defaultdict[T, int] = defaultdict()
+        self._numbers.default_factory = self._numbers.__len__
+        self.items: list[T] = []
+
+    def number(self, items: Iterable[T]) -> Ints:
+        try:
+            return np.fromiter(map(self._numbers.__getitem__, items), np.int64)
+        finally:
+            self.items += list(islice(reversed(self._numbers), len(self._numbers) - len(self.items)))[::-1]
