@@ -1,0 +1,467 @@
+"""A table from a text file, a workbook or a DataFrame, as columns of text. No column has a meaning yet."""
+
+import csv
+import re
+import unicodedata
+import warnings
+from array import array
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from datetime import date, time
+from decimal import Decimal
+from itertools import chain, islice, pairwise
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from reasoner.graph.numbers import parse_numbers
+from reasoner.graph.times import parse_times
+from reasoner.model.errors import InputError, TooLargeError, listing
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+MAX_BYTES = 1_000_000_000
+MAX_UNPACKED_BYTES = 250_000_000
+MAX_ROWS = 20_000_000
+MAX_COLUMNS = 2_000
+MAX_CELLS = 100_000_000
+HEADER_WITHIN = 200
+
+_WORKBOOKS = frozenset({".xlsx", ".xlsm"})
+TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".psv", ".txt"}) | _WORKBOOKS
+
+_SEPARATORS = ",;\t|"
+_BATCH_CELLS = 16_384
+_MISSING = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "-", "–", "\u2014", "−"})
+_BLANKS = " \t\n\r\f\v\0"
+_SPACES = str.maketrans("\u00a0\u2007\u2009\u202f\u3000", " " * 5, "\u200b")
+_TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
+_NAME_COLUMN = re.compile(r"entity.*|type|run", re.IGNORECASE)
+_UNIT = re.compile(r"(.+?) ?(?:\[([^\[\]]*)\]|\((.*)\))")
+_UNNAMED = re.compile(r"Unnamed: \d+(?:\.\d+)?|#")
+_FIGURE = re.compile(r"[-+]?\d[-+\d.,:/ TZ]*")
+_SEP_LINE = re.compile(r'"?sep=([^\w"])', re.IGNORECASE)
+_COMMENT = re.compile(r' *(?:#(?!N/A|(?:DIV/0|NULL|NUM|REF|VALUE)!|NAME\?)|"# |```|sep=)', re.IGNORECASE)
+
+_Row = tuple[int, list[str]]
+
+
+@dataclass
+class Column:
+    """Each distinct text once, in order of first appearance; `codes` gives each row's, or -1 for an empty cell."""
+
+    name: str
+    unit: str | None
+    values: list[str]
+    codes: NDArray[np.int64]
+
+
+@dataclass
+class Sheet:
+    """The data rows of a table. `lines` gives each row's line in the file, or its position, counted from 1."""
+
+    source: str
+    columns: list[Column]
+    lines: NDArray[np.int64]
+    separator: str | None = None  # None unless the source is a text file
+    exact: set[str] = field(default_factory=set, repr=False)  # the texts made from stored fractions
+
+    def place(self, row: int) -> str:
+        return self._at(self.lines[row])
+
+    def numbers(self, column: Column) -> NDArray[np.float64]:
+        """The number for each of the column's values, or NaN if it is not one. A cell may repeat the header's unit."""
+        texts = column.values
+        if column.unit and not column.unit[0].isdigit():
+            texts = [text.removesuffix(column.unit).rstrip() for text in texts]
+        others = (other for other in self.columns if other is not column and not _NAME_COLUMN.fullmatch(other.name))
+        return parse_numbers(
+            texts,
+            self._placer(column),
+            separator=self.separator,
+            neighbours=chain.from_iterable(other.values for other in others),
+            exact=self.exact,
+        )
+
+    def seconds(self, column: Column, dayfirst: bool | None = None) -> NDArray[np.float64]:
+        """The POSIX time for each of the column's values."""
+        return parse_times(column.values, self._placer(column), dayfirst, column.unit)
+
+    def _at(self, line: int) -> str:
+        return f"{self.source}, {'line' if self.separator else 'row'} {line}"
+
+    def _placer(self, column: Column) -> Callable[[int], str]:
+        return lambda value: f"{self.place(int(np.argmax(column.codes == value)))}, column {column.name}"
+
+
+def read_sheet(source: "Path | DataFrame", anchors: Collection[str]) -> Sheet:
+    """Read a table whose header names one of the `anchors`, which are in lower case. Rows above it are titles."""
+    if not isinstance(source, str | PathLike):
+        return _read_frame(source, anchors)
+    path = Path(source)
+    try:
+        _limit(str(path), path.stat().st_size, MAX_BYTES, "bytes")
+        return _read_workbook(path, anchors) if path.suffix.lower() in _WORKBOOKS else _read_text(path, anchors)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from None
+
+
+def _read_text(path: Path, anchors: Collection[str]) -> Sheet:
+    try:
+        # Files joined end to end have byte-order marks in the middle too.
+        text = path.read_text(encoding="utf-8-sig").replace("\ufeff", "")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f'{path}, line {line}: the file is not UTF-8 text; save it as UTF-8 (in Excel, as "CSV UTF-8") or as .xlsx'
+        ) from None
+    _limit(str(path), text.count("\n"), MAX_ROWS, "rows")
+    lines = text.split("\n")
+    del text
+    head = lines[:HEADER_WITHIN]
+    separators = stated[1] if (stated := _SEP_LINE.match(head[0])) else _SEPARATORS
+    start = _find_header((_best_split(head[at:], separators, anchors)[1] for at in range(len(head))), anchors)
+    if start is None:
+        raise _no_header(str(path), (_best_split([line], separators, anchors)[1] for line in head), anchors)
+    sheet = Sheet(str(path), [], np.empty(0, np.int64), _best_split(head[start:], separators, anchors)[0])
+    lines[start] = lines[start].lstrip("# ")
+    rows = _records(sheet, lines, start)
+    header = next(rows)
+    _check_size(sheet, len(lines) - start - 2, len(_trimmed(header[1])))
+    return _fill(sheet, header, rows, anchors)
+
+
+def _best_split(lines: list[str], separators: str, anchors: Collection[str]) -> tuple[str, list[str]]:
+    """The separator that makes the first record most like a header, and the cells that it gives."""
+
+    def split(separator: str) -> tuple[str, list[str]]:
+        reader = csv.reader(
+            lines[:1] if lines[0].startswith("#") else lines, delimiter=separator, skipinitialspace=True
+        )
+        try:
+            return separator, next(reader)[: MAX_COLUMNS + 1]
+        except csv.Error:
+            return separator, [lines[0][:100]]
+
+    return max(map(split, separators), key=lambda found: (len(_anchored(found[1], anchors)), len(found[1])))
+
+
+def _records(sheet: Sheet, lines: list[str], start: int) -> Iterator[_Row]:
+    """The records from the header on, each with the line on which it starts."""
+    separator = sheet.separator or ","
+    padded_quote = re.compile(rf'" +(?={re.escape(separator)}|$)')
+    numbered = re.compile(rf" *#\d+ *{re.escape(separator)}")
+    counts_steps = lines[start].lstrip('"').lower().startswith(("step", "time"))
+    first = 0
+
+    def feed() -> Iterator[str]:
+        nonlocal first
+        for number, line in enumerate(islice(lines, start, None), start + 1):
+            if not first:  # otherwise the line continues a quoted cell
+                if _COMMENT.match(line) and number > start + 1:
+                    if numbered.match(line) and not counts_steps:
+                        raise InputError(
+                            f"{sheet._at(number)}: {line[:40]!r} could be a comment or data; put a space after the # "
+                            "of a comment, or quotes round a cell that starts with #"
+                        )
+                    continue
+                first = number
+            yield (padded_quote.sub('"', line) if '" ' in line else line) + "\n"
+
+    try:
+        for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True):
+            yield first, cells
+            first = 0
+    except csv.Error as error:
+        cause = f"a cell is longer than {csv.field_size_limit():,} characters, or " if "limit" in str(error) else ""
+        raise InputError(
+            f"{sheet._at(first)}: {cause}a quote is not closed at the end of its cell; "
+            'inside a quoted cell, write a quote as ""'
+        ) from None
+
+
+def _read_workbook(path: Path, anchors: Collection[str]) -> Sheet:
+    from xml.etree.ElementTree import ParseError
+    from zipfile import BadZipFile, ZipFile
+    from zlib import error as UnpackError
+
+    from openpyxl import load_workbook
+
+    seen: list[list[str]] = []
+    try:
+        with ZipFile(path) as archive:
+            _limit(str(path), sum(part.file_size for part in archive.infolist()), MAX_UNPACKED_BYTES, "bytes unpacked")
+        with (
+            warnings.catch_warnings(action="ignore", category=UserWarning),  # about styles that openpyxl leaves out
+            closing(load_workbook(path, read_only=True)) as book,
+            closing(load_workbook(path, read_only=True, data_only=True)) as results,
+        ):
+            for tab in (tab for tab in book.worksheets if tab.sheet_state == "visible"):
+                sheet = Sheet(str(path), [], np.empty(0, np.int64))
+                rows = _tab_rows(sheet, tab, results[tab.title])
+                head = list(islice(rows, HEADER_WITHIN))
+                start = _find_header([cells for _, cells in head], anchors)
+                if start is not None:
+                    return _fill(sheet, head[start], chain(head[start + 1 :], rows), anchors)
+                seen += [cells for _, cells in head]
+    except (BadZipFile, UnpackError, ParseError, LookupError, TypeError, ValueError) as error:
+        raise InputError(
+            f"{path}: not a readable workbook ({error}); save it again as .xlsx without a password, or as CSV"
+        ) from None
+    raise _no_header(str(path), seen, anchors)
+
+
+def _tab_rows(sheet: Sheet, tab: Any, results: Any) -> Iterator[_Row]:
+    """The rows of a worksheet. `results` is the same one with values for formulas, read only as far as needed."""
+    tab.reset_dimensions()  # some programs record a wrong extent, which would cut the table short
+    results.reset_dimensions()
+    computed = enumerate(results.iter_rows(), 1)
+    for number, cells in enumerate(tab.iter_rows(), 1):
+        _limit(sheet.source, number, MAX_ROWS, "rows")
+        if formulas := [index for index, cell in enumerate(cells) if cell.data_type == "f"]:
+            cells = next(row for position, row in computed if position == number)
+            if any(cells[index].value is None and cells[index].data_type == "n" for index in formulas):
+                raise InputError(f"{sheet._at(number)}: a formula has no saved result; open the file and save it again")
+        texts = [_cell_text(cell, sheet.exact) for cell in cells]
+        if texts and not texts[0].startswith("# "):
+            yield number, texts
+
+
+def _cell_text(cell: Any, exact: set[str]) -> str:
+    # A cell that shows 85% stores 0.85, which under a header with [%] would be a hundred times too small.
+    if type(cell.value) in (int, float) and re.search(r'(?<!["\\])%(?!")', cell.number_format):
+        return _text(float(f"{cell.value * 100:.15g}"), exact) + "%"
+    return _text(cell.value, exact)
+
+
+def _read_frame(frame: "DataFrame", anchors: Collection[str]) -> Sheet:
+    import pandas as pd
+
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"a table is a path or a DataFrame, not {type(frame).__name__}")
+    sheet = Sheet("the DataFrame", [], np.arange(1, len(frame) + 1, dtype=np.int64))
+    levels = [
+        (name, frame.index.get_level_values(level))
+        for level, name in enumerate(frame.index.names)
+        if name is not None and name not in frame.columns
+    ]
+    parts: list[tuple[Any, Any]] = [*levels, *frame.items()]
+    header = [str(name) for name, _ in parts]
+    if not _anchored(header, anchors):
+        raise _no_header(sheet.source, [header], anchors)
+    _check_size(sheet, len(frame), len(header))
+    for (name, unit), (_, series) in zip(_headings(header, sheet.source), parts, strict=True):
+        if series.dtype == object:  # factorize would merge True with 1
+            codes, distinct = np.where(series.isna(), -1, np.arange(len(series))), series
+        else:
+            codes, distinct = pd.factorize(series)
+        coder = _Coder(name)
+        recode = np.append(coder.encode(_texts(distinct, sheet.exact)), -1)
+        sheet.columns.append(Column(name, unit, coder.texts, recode[codes]))
+    return _tidy(sheet)
+
+
+def _texts(values: Any, exact: set[str]) -> list[str]:
+    """The texts of a pandas Series or Index."""
+    if values.dtype.kind == "M" and hasattr(values, "tz"):  # one Timestamp at a time is ten times slower
+        moments = (values.tz_convert(None) if values.tz else values).to_numpy()
+        whole = moments.astype("datetime64[s]")
+        texts = np.datetime_as_string(
+            whole if (whole == moments).all() else moments, timezone="UTC" if values.tz else "naive"
+        )
+        return texts.tolist()
+    cells = values.to_numpy()
+    return ["" if missing else _text(cell, exact) for cell, missing in zip(cells, values.isna(), strict=True)]
+
+
+def _text(value: object, exact: set[str]) -> str:
+    """A stored value as it would be typed. A fraction is also added to `exact`."""
+    if isinstance(value, float | np.floating | Decimal):
+        text = str(value).removesuffix(".0")
+        exact.add(text)
+        return text
+    if isinstance(value, bool | np.bool_):
+        return "true" if value else "false"
+    if isinstance(value, date | time):
+        return value.isoformat()
+    return "" if value is None else str(value)
+
+
+def _find_header(rows: Iterable[list[str]], anchors: Collection[str]) -> int | None:
+    """The first of the rows that look most like a header. A title, such as `Run,7`, may hold an anchor too."""
+    candidates = []
+    for index, (cells, below) in enumerate(pairwise(chain(rows, [[]]))):
+        if found := _anchored(cells, anchors):
+            filled = [cell for cell in _trimmed(cells) if cell]
+            heads_figures = any(
+                _FIGURE.fullmatch(under) and _anchored([cell], anchors)
+                for cell, under in zip(cells, below, strict=False)
+            )
+            faults = (
+                filled[0].startswith("#") and filled[0] != "#",
+                len(filled) == 1 or any(map(_FIGURE.fullmatch, filled)),
+                len(found) == 1 and "entity" not in found and not heads_figures,
+            )
+            if not any(faults):
+                return index
+            candidates.append((faults, len(filled) == 2, index))
+    return min(candidates)[-1] if candidates else None
+
+
+def _anchored(cells: list[str], anchors: Collection[str]) -> set[str]:
+    return {name for cell in cells if (name := _heading(cell.lstrip("# "))[0].lower()) in anchors}
+
+
+def _no_header(source: str, rows: Iterable[list[str]], anchors: Collection[str]) -> InputError:
+    first = next(filter(None, map(_trimmed, rows)), None)
+    if first is None:
+        return InputError(f"{source}: the table is empty")
+    return InputError(
+        f"{source}: found no header with a column {listing(sorted(anchors), 'or')}; "
+        f"the first row holds {listing(repr(cell[:60]) for cell in first if cell)}"
+    )
+
+
+def _heading(cell: str) -> tuple[str, str | None]:
+    """The name and the unit in a header cell."""
+    text = " ".join(_clean(cell).split())
+    if len(text) <= 500 and (match := _UNIT.fullmatch(text)):  # the search is quadratic, and data cells come here too
+        unit = (match[2] or match[3] or "").strip()
+        return match[1], None if unit in ("", "-") else unit
+    return "" if _UNNAMED.fullmatch(text) else text, None
+
+
+def _headings(header: list[str], place: str) -> list[tuple[str, str | None]]:
+    headings = [_heading(cell) for cell in header]
+    positions: dict[str, int] = {}
+    for position, (name, _) in enumerate(headings, 1):
+        if name and (earlier := positions.setdefault(name.casefold(), position)) != position:
+            raise InputError(f"{place}: columns {earlier} and {position} are both named {name!r}; rename or remove one")
+    return headings
+
+
+class _Coder(dict[str, int]):
+    """Numbers the texts of a column. Each spelling is cleaned once, however many rows repeat it."""
+
+    def __init__(self, name: str) -> None:
+        self.texts: list[str] = []
+        self.missing = frozenset() if _NAME_COLUMN.fullmatch(name) else _MISSING
+
+    def __missing__(self, cell: str) -> int:
+        text = _clean(cell)
+        if not text or (len(text) < 5 and text.lower() in self.missing):
+            code = -1
+        elif text != cell:
+            code = self[text]
+        else:
+            code = len(self.texts)
+            self.texts.append(text)
+        self[cell] = code
+        return code
+
+    def encode(self, cells: list[str]) -> NDArray[np.int64]:
+        return np.fromiter(map(self.__getitem__, cells), np.int64, len(cells))
+
+
+def _fill(sheet: Sheet, header: _Row, rows: Iterable[_Row], anchors: Collection[str]) -> Sheet:
+    """Give the sheet the columns of the rows below a header."""
+    names = _trimmed(header[1])
+    headings, width = _headings(names, sheet._at(header[0])), len(names)
+    coders = [_Coder(name) for name, _ in headings]
+    chunks: list[list[NDArray[np.int64]]] = [[] for _ in headings]
+    lines = array("q")
+    data = _data_rows(sheet, names, rows, anchors)
+    while True:
+        # One flat list, because a list of rows would keep the garbage collector busy.
+        batch: list[str] = []
+        for line, cells in islice(data, _BATCH_CELLS // width + 1):
+            lines.append(line)
+            batch += cells
+        _check_size(sheet, len(lines), width)
+        for index, coder in enumerate(coders):
+            chunks[index].append(coder.encode(batch[index::width]))
+        if not batch:
+            break
+    sheet.lines = np.array(lines, np.int64)
+    for (name, unit), coder, codes in zip(headings, coders, chunks, strict=True):
+        sheet.columns.append(Column(name, unit, coder.texts, np.concatenate(codes)))
+    return _tidy(sheet)
+
+
+def _data_rows(sheet: Sheet, header: list[str], rows: Iterable[_Row], anchors: Collection[str]) -> Iterator[_Row]:
+    """The rows at the header's width, without repeats of the header."""
+    width, folded = len(header), [cell.lower() for cell in header]
+    words = set(folded) - {""}
+    key = next((index for index, cell in enumerate(header) if _anchored([cell], anchors)), 0)
+    for line, cells in rows:
+        if len(cells) != width:
+            if extra := _clean("".join(cells[width:])) and _trimmed(cells):
+                raise InputError(
+                    f"{sheet._at(line)}: the row has {len(extra)} cells but the header has {width}, so {extra[-1]!r} "
+                    "is in no column"
+                    + (f"; put quotes round a cell with {sheet.separator!r}" if sheet.separator else "")
+                )
+            cells = cells[:width] + [""] * (width - len(cells))
+        if cells[key].strip().lower() in words:
+            again = [_clean(cell).lower() for cell in cells]
+            if again == folded:
+                continue
+            if len(words.intersection(again)) > 1 and _anchored(cells, anchors):
+                raise InputError(f"{sheet._at(line)}: a second header has other columns; give each table its own file")
+        yield line, cells
+
+
+def _tidy(sheet: Sheet) -> Sheet:
+    """Drop the columns without a name, and then the empty rows."""
+    is_index = True  # pandas and R write row numbers first, without a name
+    for position, column in enumerate(sheet.columns, 1):
+        is_index = is_index and not column.name and all(map(str.isdigit, column.values))
+        if not column.name and column.values and not is_index:
+            raise InputError(
+                f"{sheet.place(int(np.argmax(column.codes == 0)))}: {column.values[0]!r} is in column {position}, "
+                "which has no header; name the column or remove it"
+            )
+    sheet.columns = [column for column in sheet.columns if column.name]
+    filled = np.any([column.codes >= 0 for column in sheet.columns], axis=0)
+    sheet.lines = sheet.lines[filled]
+    for column in sheet.columns:
+        column.codes = column.codes[filled]
+        if column.name.lower() == "entity" and len(column.values) > 1 and _TOTAL.fullmatch(column.values[-1]):
+            _refuse_total(sheet, column)
+    return sheet
+
+
+def _refuse_total(sheet: Sheet, entities: Column) -> None:
+    """A last row of sums would pass for one more entity."""
+    if np.argmax(entities.codes) == len(entities.codes) - 1:
+        raise InputError(f"{sheet.place(-1)}: {entities.values[-1]!r} looks like a row of totals; remove it")
+
+
+def _clean(cell: str) -> str:
+    # macOS stores an accent as a character of its own.
+    text = cell if cell.isascii() else unicodedata.normalize("NFC", cell).translate(_SPACES)
+    return text.strip(_BLANKS)
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    """Cleaned, and without the empty cells at the end."""
+    cleaned = [_clean(cell) for cell in cells]
+    while cleaned and not cleaned[-1]:
+        cleaned.pop()
+    return cleaned
+
+
+def _check_size(sheet: Sheet, rows: int, columns: int) -> None:
+    _limit(sheet.source, rows, MAX_ROWS, "rows")
+    _limit(sheet.source, columns, MAX_COLUMNS, "columns")
+    _limit(sheet.source, rows * columns, MAX_CELLS, "cells")
+
+
+def _limit(source: str, size: int, most: int, what: str) -> None:
+    if size > most:
+        raise TooLargeError(f"{source}: the table has more than {most:,} {what}; split it into smaller ones")
