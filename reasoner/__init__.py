@@ -1,0 +1,69 @@
+"""Exact probabilistic reasoning over OWL ontologies.
+
+kb = reasoner.load("model.ttl", "world.ttl", "log.csv")
+kb.ask("danger(uuv1)")["High"]
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from reasoner.model.errors import (
+    ContradictionError,
+    FindingError,
+    InputError,
+    ModelError,
+    QueryError,
+    ReasonerError,
+    ReasonerWarning,
+    TooLargeError,
+)
+
+if TYPE_CHECKING:
+    from reasoner import questions
+    from reasoner.api.checking import Report, check
+    from reasoner.api.knowledge import KnowledgeBase, load
+    from reasoner.api.network import Network
+    from reasoner.api.posterior import Posterior
+    from reasoner.api.results import Solutions
+
+__all__ = [
+    "ContradictionError",
+    "FindingError",
+    "InputError",
+    "KnowledgeBase",
+    "ModelError",
+    "Network",
+    "Posterior",
+    "QueryError",
+    "ReasonerError",
+    "ReasonerWarning",
+    "Report",
+    "Solutions",
+    "TooLargeError",
+    "check",
+    "load",
+    "questions",
+]
+
+# Importing numba takes half a second, which `reasoner --help` should not wait for.
+_HOMES = {
+    "KnowledgeBase": "knowledge",
+    "Network": "network",
+    "Posterior": "posterior",
+    "Report": "checking",
+    "Solutions": "results",
+    "check": "checking",
+    "load": "knowledge",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "questions":
+        return import_module("reasoner.questions")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'reasoner' has no attribute '{name}'")
+    return getattr(import_module(f"reasoner.api.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

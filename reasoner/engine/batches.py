@@ -37,7 +37,9 @@ def batches(factors: Factors, is_target: Flags) -> list[Batch]:
     count = int(of_factor.max()) + 1
     if count < BLOCK:
         return [Batch.single(factors, is_target)]
-    variables, tables, entries = (_Members(owner, count) for owner in (of_variable, of_factor, np.repeat(of_factor, arity)))
+    variables, tables, entries = (
+        _Members(owner, count) for owner in (of_variable, of_factor, np.repeat(of_factor, arity))
+    )
     local = variables.places()
     found, alone = [], np.ones(count, bool)
     for alike in groups(distinct(variables.counts, tables.counts, entries.counts)[1]):

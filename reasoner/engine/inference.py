@@ -130,7 +130,9 @@ class Engine:
             need = f"{price.products:.1g} multiplications, and the limit is {WORK:.1g}"
         else:
             entries = np.log10(self.network.cardinality.values[widest]).sum()
-            amount = f"{price.memory / 2**20:,.0f} MiB" if price.memory < np.inf else f"a table of 10^{entries:.0f} entries"
+            amount = (
+                f"{price.memory / 2**20:,.0f} MiB" if price.memory < np.inf else f"a table of 10^{entries:.0f} entries"
+            )
             need = f"{amount}, and the memory limit is {self.memory / 2**20:,.6g} MiB"
         return TooLargeError(
             f"the exact plan is too large: it needs {need}. It couples {len(widest)} variables, around "

@@ -32,6 +32,10 @@ class TooLargeError(ReasonerError):
     """The work is past a stated limit. Raised before the memory is taken."""
 
 
+class ReasonerWarning(UserWarning):
+    """Something in the input has no effect, though its author may think so."""
+
+
 class Faults:
     """Collects errors, so that one run reports all of them."""
 

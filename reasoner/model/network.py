@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from reasoner.model.arrays import Array, Floats, Growing, Ints
+from reasoner.model.arrays import Array, Floats, Growing, Ints, ranges
 
 CONSTANT = 0
 """A variable with one state. As a parent, it reads the first entry along its axis of a table."""
@@ -66,6 +66,25 @@ class FlatNetwork:
             self.first_arc.values[variables] = first + arity * np.arange(count)
             self.arc_count.values[variables] = arity
 
+    def part(self, variables: Ints) -> "FlatNetwork":
+        """A copy of some variables, in ascending order and with all their parents, numbered from 0."""
+        part, counts = FlatNetwork.__new__(FlatNetwork), self.arc_count.values[variables]
+        child, arcs = ranges(self.first_arc.values[variables], counts)
+        columns: dict[str, Array] = {
+            "first_arc": np.cumsum(counts) - counts,
+            "parent": np.searchsorted(variables, self.parent.values[arcs]),
+            "child": child,
+            "stride": self.stride.values[arcs],
+            "pool": self.pool.values,
+            "_first_out": np.full(len(variables), -1),
+            "_next_out": np.empty(0),
+        }
+        for name, column in vars(self).items():
+            values = columns[name] if name in columns else column.values[variables]
+            setattr(part, name, Growing(column.values.dtype))
+            getattr(part, name).extend(values, len(values))
+        return part
+
     def parents(self, variable: int) -> list[int]:
         first = self.first_arc.values[variable]
         return self.parent.values[first : first + self.arc_count.values[variable]].tolist()
@@ -98,6 +117,11 @@ class Evidence:
         fresh = np.where(network.cardinality.values[known:] == 1, np.int32(0), np.int32(UNOBSERVED))
         role = np.concatenate([self.role, np.zeros(len(fresh), np.uint8)])
         return Evidence(np.concatenate([self.state, fresh]), role, dict(self.likelihoods))
+
+    def part(self, variables: Ints) -> "Evidence":
+        role = self.role[variables]
+        soft = np.flatnonzero(role & SOFT).tolist()
+        return Evidence(self.state[variables], role, {at: self.likelihoods[variables[at]] for at in soft})
 
     def weigh(self, variable: int, likelihood: Floats) -> None:
         """Multiply in a likelihood. Each stays a factor of its own, because their product could underflow."""

@@ -1,0 +1,231 @@
+"""The probability functions of SPARQL.
+
+The store calls a function a row at a time. So a query first runs with functions that only note their arguments; these
+are answered together, and the query runs again, until no call is new.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyoxigraph as ox
+
+from reasoner.api.posterior import entropy
+from reasoner.api.results import Solutions
+from reasoner.graph.sparql import SparqlFault, Token, line_and_column, tokens, vet
+from reasoner.graph.terms import MEBN, is_iri, number, plain
+from reasoner.graph.vocabulary import expand
+from reasoner.grounding.notation import Notation
+from reasoner.grounding.situation import Situation
+from reasoner.grounding.values import find_state
+from reasoner.grounding.world import key_of
+from reasoner.language.theory import Variable
+from reasoner.model.arrays import Floats, Ints
+from reasoner.model.errors import QueryError, ReasonerError, suggest
+
+if TYPE_CHECKING:
+    import rdflib
+
+PASSES = 50
+_MEASURES = ("probability", "mostLikely", "entropy", "expected")
+FUNCTIONS = (*_MEASURES, *(f"{measure}AsOf" for measure in _MEASURES), "latest")
+
+# The store moves a FILTER ahead of the patterns that it does not mention, and would then ask about entities that the
+# query rules out. An argument with a variable that is never bound keeps each call where the query put it.
+_PIN = "COALESCE(?_never_bound, 0)"
+Call = tuple[Any, ...]
+
+
+def answer_query(text: str, name: str, situation: Situation) -> "Solutions | bool | rdflib.Graph":
+    graph = situation.findings.world.graph
+    try:
+        pinned = _pinned(text, graph.prefixes)
+        vet(text, graph.prefixes, ["FROM"], [MEBN + function for function in FUNCTIONS])
+    except SparqlFault as fault:
+        raise QueryError(f"{name}, {line_and_column(text, fault.at)}: {fault}") from None
+    calls = _Calls(situation)
+    functions = {ox.NamedNode(MEBN + function): calls.callback(function) for function in FUNCTIONS}
+    for _ in range(PASSES):
+        calls.faults_met.clear()
+        try:
+            result = _whole(graph.store.query(pinned, prefixes=graph.prefixes, custom_functions=functions))
+        except (RuntimeError, SyntaxError) as error:
+            raise QueryError(f"{name}: {error}") from None
+        if not calls.new:
+            # A call in an earlier pass may have been reached only because another had no answer yet.
+            for cause in calls.faults_met[:1]:
+                raise QueryError(f"{name}: {cause}")
+            return _as_graph(result, graph.prefixes) if isinstance(result, str) else result
+        calls.answer()
+    raise QueryError(
+        f"{name}: its functions still get new arguments after {PASSES} passes, as RAND() or NOW() would cause"
+    )
+
+
+def _whole(result: ox.QuerySolutions | ox.QueryBoolean | ox.QueryTriples) -> Solutions | bool | str:
+    if isinstance(result, ox.QuerySolutions):
+        return Solutions(result.serialize(format=ox.QueryResultsFormat.TSV) or b"")
+    if isinstance(result, ox.QueryTriples):
+        return (result.serialize(format=ox.RdfFormat.N_TRIPLES) or b"").decode()
+    return bool(result)
+
+
+def _as_graph(triples: str, prefixes: dict[str, str]) -> "rdflib.Graph":
+    import rdflib
+
+    graph = rdflib.Graph().parse(data=triples, format="nt")
+    for prefix, address in prefixes.items():
+        graph.bind(prefix, address)
+    return graph
+
+
+def _pinned(text: str, prefixes: dict[str, str]) -> str:
+    found, prefixes, parts, done = [*tokens(text), *[Token("", "", 0)] * 2], dict(prefixes), [], 0
+    for token, second, third in zip(found, found[1:], found[2:], strict=False):
+        if token.text.upper() == "PREFIX":
+            prefixes[second.text.rstrip(":")] = third.text[1:-1]
+        term = expand(token.text, prefixes) if token.kind == "name" and second.text == "(" else None
+        if term and term.startswith(f"<{MEBN}"):
+            if plain(term) not in FUNCTIONS:
+                raise SparqlFault(f"mebn:{plain(term)} is not a function{suggest(plain(term), FUNCTIONS)}", token.at)
+            parts += [text[done : second.at + 1], _PIN, "" if third.text == ")" else ", "]
+            done = second.at + 1
+    return "".join(parts) + text[done:]
+
+
+@dataclass
+class _Question:
+    """Calls that differ only in their entities, their step and their state."""
+
+    calls: list[Call] = field(default_factory=list)
+    steps: list[int] = field(default_factory=list)
+    states: list[int] = field(default_factory=list)
+
+
+class _Calls:
+    def __init__(self, situation: Situation) -> None:
+        self._situation, self._world = situation, situation.findings.world
+        self._variables = {
+            ox.NamedNode(term[1:-1]): variable for term, variable in self._world.theory.variables.items()
+        }
+        self._arities = sorted({variable.arity for variable in self._variables.values()})
+        self._answers: dict[str, dict[Call, Any]] = {function: {} for function in FUNCTIONS}
+        self.new: list[tuple[str, Call]] = []
+        self.faults_met: list[str] = []
+
+    def callback(self, function: str) -> Callable[..., Any]:
+        """The store hides what a callback raises, so this one only looks things up."""
+        answers, new, faults_met = self._answers[function], self.new, self.faults_met
+
+        def look_up(_pin: Any, *call: Any) -> Any:
+            answer = answers.get(call, answers)
+            if answer is answers:
+                answers[call] = None
+                new.append((function, call))
+            elif type(answer) is str:
+                faults_met.append(answer)
+            else:
+                return answer
+            return None
+
+        return look_up
+
+    def answer(self) -> None:
+        questions: dict[int | None, dict[tuple[str, Variable], _Question]] = defaultdict(lambda: defaultdict(_Question))
+        meanings: dict[tuple[Any, ...], tuple[int, int, int | None]] = {}
+        for function, call in self.new:
+            try:
+                if function == "latest":
+                    self._answers[function][call] = ox.Literal(Notation(self._situation.findings).latest())
+                    continue
+                variable = self._variable(call)
+                shape = (function, *call[variable.arity :])
+                if shape not in meanings:
+                    meanings[shape] = self._meaning(function, variable, call[variable.arity + 1 :])
+                state, step, as_of = meanings[shape]
+                question = questions[as_of][function, variable]
+                question.calls.append(call)
+                question.steps.append(step)
+                question.states.append(state)
+            except ReasonerError as error:
+                self._refuse(function, call, str(error))
+        self.new.clear()
+        for as_of, asked in questions.items():
+            found = [self._existing(function, variable, question) for (function, variable), question in asked.items()]
+            targets = [(variable, keys) for (_, variable), (_, keys) in zip(asked, found, strict=True)]
+            matrices = self._situation.case(targets, as_of).marginals()
+            for ((function, variable), question), (rows, _), matrix in zip(asked.items(), found, matrices, strict=True):
+                values = _measure(function.removesuffix("AsOf"), variable, matrix, np.array(question.states)[rows])
+                self._answers[function].update(zip(map(question.calls.__getitem__, rows.tolist()), values, strict=True))
+
+    def _refuse(self, function: str, call: Call, cause: str) -> None:
+        self._answers[function][call] = f"mebn:{function}({', '.join(plain(str(term)) for term in call)}): {cause}"
+
+    def _variable(self, call: Call) -> Variable:
+        for arity in self._arities:
+            if arity < len(call) and (variable := self._variables.get(call[arity])) and variable.arity == arity:
+                return variable
+        for term in call:
+            if variable := self._variables.get(term):
+                raise QueryError(f"{variable.name} is written {variable.usage}, and its entities come before it")
+        names = [variable.name for variable in self._variables.values()]
+        twins = [str(known) for known in self._variables for term in call if plain(str(known)) == plain(str(term))]
+        hints = [f"; did you mean {twin}?" for twin in twins] + [suggest(plain(str(term)), names) for term in call[1:2]]
+        raise QueryError(f"no argument is a random property{next(iter(hints), '')}")
+
+    def _meaning(self, function: str, variable: Variable, arguments: Call) -> tuple[int, int, int | None]:
+        """The state, the step and the as-of step that the arguments after the property give."""
+        has_state, has_as_of, rest = (
+            function.startswith("probability"),
+            function.endswith("AsOf"),
+            list(map(str, arguments)),
+        )
+        if variable.timed and has_as_of and len(rest) == has_state + 1:
+            rest.append(rest[-1])
+        if len(rest) != has_state + variable.timed + has_as_of:
+            wanted = ["a state"] * has_state + ["a step"] * variable.timed + ["an as-of step"] * has_as_of
+            raise QueryError(f"after {variable.name} it takes {', then '.join(wanted) or 'no more arguments'}")
+        if function.startswith("expected") and variable.states.values is None:
+            raise QueryError(f"not every state of {variable.name} has a mebn:value")
+        state = 0
+        if has_state:
+            term = rest.pop(0)
+            state, _ = find_state(self._world, variable, term if is_iri(term) else plain(term), number(term))
+            if state < 0:
+                raise QueryError(variable.states.lacks(plain(term), variable.name))
+        steps = list(map(number, rest))
+        if not all(step.is_integer() and 0 <= step < 2**31 for step in steps):
+            raise QueryError("a step is a whole number from 0 up")
+        return state, int(steps[0]) if variable.timed else 0, int(steps[-1]) if has_as_of else None
+
+    def _existing(self, function: str, variable: Variable, question: _Question) -> tuple[Ints, Ints]:
+        """The calls whose nodes exist, and the keys of those. The others are refused."""
+        world, calls = self._world, question.calls
+        entities = [world.graph.terms.number([_text(call[i]) for call in calls]) for i in range(variable.arity)]
+        subjects = world.subjects(entities, len(calls))
+        keys, exists = key_of(subjects, np.array(question.steps)), world.definers(variable, subjects) >= 0
+        for count, row in enumerate(np.flatnonzero(~exists).tolist()):
+            self._refuse(
+                function, calls[row], world.why_absent(variable, keys[row]) if count < 100 else "it does not exist"
+            )
+        return np.flatnonzero(exists), keys[exists]
+
+
+def _text(term: Any) -> str:
+    """A term as query results spell it."""
+    text = str(term)
+    return plain(text) if text.endswith(("#integer>", "#decimal>", "#boolean>")) and text[0] == '"' else text
+
+
+def _measure(measure: str, variable: Variable, posteriors: Floats, states: Ints) -> list[Any]:
+    if measure == "mostLikely":
+        triples = "".join(f"[] a {term} ." for term in variable.states.terms if not term.startswith("_:"))
+        terms = [quad.object for quad in ox.parse(triples, ox.RdfFormat.TURTLE)]
+        return [terms[state] for state in posteriors.argmax(axis=1).tolist()]
+    if measure == "probability":
+        values = posteriors[np.arange(len(states)), states]
+    else:
+        values = entropy(posteriors) if measure == "entropy" else posteriors @ np.array(variable.states.values)
+    return list(map(ox.Literal, values.tolist()))

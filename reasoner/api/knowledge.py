@@ -1,0 +1,207 @@
+"""The knowledge base: a graph, a theory and findings."""
+
+import os
+import warnings
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import datetime
+from numbers import Integral
+from threading import RLock
+from typing import TYPE_CHECKING, overload
+
+import numpy as np
+
+from reasoner.api.functions import answer_query
+from reasoner.api.loading import Loaded, Source, as_table, assemble
+from reasoner.api.network import Network
+from reasoner.api.posterior import Posterior
+from reasoner.api.results import Solutions, query_text
+from reasoner.graph.terms import is_iri
+from reasoner.graph.vocabulary import UnknownName
+from reasoner.grounding.notation import Notation, Stated, Value
+from reasoner.grounding.situation import Case, Target
+from reasoner.grounding.world import key_of
+from reasoner.language.theory import Variable
+from reasoner.model.arrays import Ints
+from reasoner.model.errors import Faults, FindingError, QueryError, ReasonerWarning, listing
+
+if TYPE_CHECKING:
+    import pandas
+    import rdflib
+
+
+def load(
+    *sources: Source,
+    start: str | datetime | None = None,
+    exclude: Collection[str] = (),
+    run: str | int | None = None,
+    dayfirst: bool | None = None,
+    memory: float = 2.0,
+) -> "KnowledgeBase":
+    """Load ontologies, tables, rdflib Graphs, DataFrames and shipped theories by name, in any order.
+
+    `start` is the time of step 0. `exclude` names table columns to leave out, `run` picks one episode of a table, and
+    `dayfirst` settles dates like 01/02/2026. `memory` limits a plan's tables, in GiB.
+    """
+    loaded = assemble(sources, Faults(), True, start, exclude, run, dayfirst, memory)
+    for note in loaded.notes:
+        warnings.warn(note, ReasonerWarning, stacklevel=2)
+    return KnowledgeBase(loaded)
+
+
+class KnowledgeBase:
+    """Made by `load`. Asking never changes it, and neither does a call that fails. Threads may share one."""
+
+    def __init__(self, loaded: Loaded) -> None:
+        self._loaded, self._situation, self._findings = loaded, loaded.situation, loaded.situation.findings
+        self._world, self._notation, self._lock = self._findings.world, Notation(self._findings), RLock()
+
+    def __repr__(self) -> str:
+        theory = self._world.theory
+        counts = f"{len(theory.fragments)} MFrags, {len(theory.variables)} random properties"
+        return f"KnowledgeBase({counts}, {len(self._findings.in_force()):,} findings)"
+
+    def observe(self, node: "Stated | os.PathLike[str] | pandas.DataFrame", value: Value | None = None) -> None:
+        """Add a finding: a state, a number, or a mapping from state to likelihood.
+
+        With no value, add several at once: text like `"hostile(c1) = true"`, a list or a mapping of findings, or a
+        table. If any is wrong, or they contradict what is known, none is added.
+        """
+        with self._for_now():
+            if value is not None:
+                self._notation.observe({node: value})  # type: ignore[dict-item]
+            elif (source := as_table(node)) is not None:
+                faults = Faults()
+                table = self._loaded.table(source, faults)
+                if table.facts:
+                    names = listing(column.name for _, column in table.facts)
+                    raise FindingError(f"observe takes findings only, but these columns hold facts: {names}. Use load")
+                self._findings.add(list(table.readings()), faults)
+                faults.raise_any()
+            else:
+                self._notation.observe(node)  # type: ignore[arg-type]
+            self._situation.keep()
+
+    def retract(self, node: str) -> None:
+        """Remove every finding on a node, or on a range of steps."""
+        with self._lock:
+            nodes = self._notation.nodes(node)
+            variable, graph = nodes.variable, self._world.graph
+            rows = self._findings.about(variable, nodes.keys)
+            if not len(rows):
+                raise FindingError(f"there is no finding on {node}")
+            self._findings.retract(rows)
+            self._situation.forget_evidence()
+            terms = [graph.terms.items[column[0]] for column in nodes.entities]
+            if not variable.timed and 1 <= len(terms) <= 2 and all(map(is_iri, terms)):
+                graph.update(f"DELETE WHERE {{ {terms[0]} {variable.term} {[*terms, '?value'][1]} }}")
+
+    @overload
+    def ask(self, node: str, *, as_of: int | None = None, findings: Stated = (), do: Stated = ()) -> Posterior: ...  # type: ignore[overload-overlap]
+
+    @overload
+    def ask(
+        self, node: Iterable[str], *, as_of: int | None = None, findings: Stated = (), do: Stated = ()
+    ) -> list[Posterior]: ...
+
+    def ask(
+        self, node: str | Iterable[str], *, as_of: int | None = None, findings: Stated = (), do: Stated = ()
+    ) -> Posterior | list[Posterior]:
+        """The posterior of a node. A list of nodes, which may have ranges of steps, gives a list in one pass.
+
+        `as_of` leaves out the findings after that step. `findings` and the interventions `do` hold for this call only.
+        """
+        is_single = isinstance(node, str) or not isinstance(node, Iterable)
+        with self._for_now(findings, as_of):
+            names, targets = self._targets([node] if is_single else node, as_of)  # type: ignore[list-item]
+            if is_single and len(names) > 1:
+                raise QueryError(f"{node} is several nodes, so ask for them as a list: ask([{node!r}])")
+            posteriors = self._posteriors(names, targets, as_of, do)
+        return posteriors[0] if is_single else posteriors
+
+    def ask_all(
+        self, name: str, step: int | None = None, *, as_of: int | None = None, findings: Stated = (), do: Stated = ()
+    ) -> dict[str, Posterior]:
+        """The posterior of every node of a random property, at one step if it has time, by the names of its entities."""
+        with self._for_now(findings, as_of):
+            variable = self._variable(name)
+            if variable.timed != (step is not None):
+                raise QueryError(
+                    f"{variable.name} {'needs a' if variable.timed else 'has no time, so it takes no'} step"
+                )
+            keys = key_of(self._world.population(variable), _checked_step(step, "step") or 0)
+            entities = self._world.subject_names(variable, keys)
+            names = self._world.node_names(variable, keys)
+            posteriors = self._posteriors(names, [(variable, keys)], as_of, do)
+        return dict(sorted(zip(entities, posteriors, strict=True), key=lambda pair: pair[0]))
+
+    def network(self, *nodes: str, as_of: int | None = None, findings: Stated = (), do: Stated = ()) -> Network:
+        """The situation-specific network: these nodes, the findings connected with them, and the ancestors of both."""
+        with self._for_now(findings, as_of):
+            return Network.of_case(self._case(self._targets(nodes, as_of)[1], as_of, do))
+
+    def sparql(self, query: str | os.PathLike[str]) -> "Solutions | bool | rdflib.Graph":
+        """Run SPARQL 1.1, given as text, a file or a saved query's name, with the mebn: probability functions."""
+        with self._lock:
+            return answer_query(*query_text(query), self._situation)
+
+    @property
+    def latest(self) -> int | None:
+        """The last step with a finding."""
+        with self._lock:
+            return self._findings.latest(self._findings.in_force())
+
+    def time_of(self, name: str, step: int) -> float | None:
+        """When a step of a random property begins, in POSIX seconds. None if nothing ties its steps to the clock."""
+        variable = self._variable(name)
+        start, length = self._findings.start_of(variable), variable.clock.step
+        return None if start is None or length is None else start + step * length
+
+    def _variable(self, name: str) -> Variable:
+        try:
+            return self._notation.variable(name)
+        except UnknownName as error:
+            raise QueryError(str(error)) from None
+
+    @contextmanager
+    def _for_now(self, findings: Stated | None = None, as_of: int | None = None) -> Iterator[None]:
+        """Findings added in this block last only as long as it, unless the situation keeps them."""
+        _checked_step(as_of, "as_of")
+        with self._lock:
+            mark = self._findings.mark()
+            try:
+                self._notation.observe(findings or ())
+                yield
+            finally:
+                if self._situation.kept == mark[0]:
+                    self._findings.rewind(mark)
+
+    def _targets(self, texts: Iterable[str], as_of: int | None) -> tuple[list[str], list[Target]]:
+        names, targets, faults = list[str](), list[Target](), Faults()
+        for text in texts:
+            with faults.collect():
+                nodes = self._notation.nodes(text, as_of)
+                names += [text.strip()] if len(nodes.keys) == 1 else self._world.node_names(nodes.variable, nodes.keys)
+                targets.append((nodes.variable, nodes.keys))
+        faults.raise_any()
+        return names, targets
+
+    def _case(self, targets: Sequence[Target], as_of: int | None, do: Stated) -> Case:
+        return self._situation.case(targets, as_of, self._notation.interventions(do or ()))
+
+    def _posteriors(self, names: list[str], targets: list[Target], as_of: int | None, do: Stated) -> list[Posterior]:
+        keys: dict[Variable, list[Ints]] = defaultdict(list)
+        for variable, some in targets:
+            keys[variable].append(some)
+        merged = [(variable, np.concatenate(parts)) for variable, parts in keys.items()]
+        matrices = self._case(merged, as_of, do).marginals()
+        rows = {variable: iter(matrix.tolist()) for variable, matrix in zip(keys, matrices, strict=True)}
+        variables = (variable for variable, some in targets for _ in range(len(some)))
+        return [Posterior(name, v.states.names, next(rows[v])) for name, v in zip(names, variables, strict=True)]
+
+
+def _checked_step(step: int | None, what: str) -> int | None:
+    if step is not None and (isinstance(step, bool) or not isinstance(step, Integral) or not 0 <= step < 2**31):
+        raise QueryError(f"{what} must be a whole number from 0 up, not {step!r}")
+    return step

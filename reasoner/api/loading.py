@@ -1,0 +1,128 @@
+"""From files to a checked world and its findings: graph, heads, table facts, entailment, bodies, findings."""
+
+import os
+import sys
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from reasoner.graph.documents import SHIPPED_BASE, Library, shipped
+from reasoner.graph.entailment import check_consistency, entail, uncovered
+from reasoner.graph.readings import OBSERVATION_PROPERTIES, Readings, Signature, from_graph
+from reasoner.graph.sheet import TABLE_SUFFIXES, read_sheet
+from reasoner.graph.spelling import check_spelling
+from reasoner.graph.store import Graph
+from reasoner.graph.tables import ANCHORS, Table, TableOptions
+from reasoner.graph.times import parse_time
+from reasoner.graph.vocabulary import Vocabulary
+from reasoner.grounding.findings import Findings
+from reasoner.grounding.situation import Situation
+from reasoner.grounding.world import World
+from reasoner.language.reader import TheoryReader
+from reasoner.model.errors import Faults, InputError, listing
+
+if TYPE_CHECKING:
+    import pandas
+    import rdflib
+
+Source: TypeAlias = "str | os.PathLike[str] | rdflib.Graph | pandas.DataFrame"
+
+
+@dataclass
+class Loaded:
+    situation: Situation
+    library: Library
+    signatures: dict[str, Signature]
+    options: TableOptions
+    notes: list[str]
+
+    def table(self, source: "Path | pandas.DataFrame", faults: Faults) -> Table:
+        vocabulary = self.situation.findings.world.vocabulary
+        return Table(read_sheet(source, ANCHORS), vocabulary, self.library, self.signatures, self.options, faults)
+
+
+def assemble(
+    sources: Iterable[Source],
+    faults: Faults,
+    stop_early: bool,
+    start: str | datetime | None = None,
+    exclude: Collection[str] = (),
+    run: str | int | None = None,
+    dayfirst: bool | None = None,
+    memory: float = 2.0,
+) -> Loaded:
+    """Load all that can be loaded. With `stop_early`, a stage with faults raises them before they cause others."""
+    if not 0 < memory < 2**20:
+        raise InputError(f"the memory limit is a number of GiB above 0, not {memory}")
+    seconds = None if start is None else parse_time(start.isoformat() if isinstance(start, datetime) else str(start))
+    options = TableOptions(
+        [exclude] if isinstance(exclude, str) else exclude, None if run is None else str(run), dayfirst
+    )
+    gate = faults.raise_any if stop_early else lambda: None
+
+    library = Library(Graph(), faults)
+    sheets = []
+    for source in sources:
+        with faults.collect():
+            if (table := as_table(source)) is not None:
+                sheets.append(read_sheet(table, ANCHORS))
+            elif _is_a(source, "rdflib", "Graph"):
+                library.read_rdflib(source)  # type: ignore[arg-type]
+            else:
+                library.read(_path(source))
+    library.resolve_imports()
+    if sheets and len(library.documents) == 1 and not faults.errors:
+        cause = "a table needs a model that gives its columns meaning. Load one too: a file of yours, or threat"
+        raise InputError(f"{sheets[0].source}: {cause}")
+    gate()
+
+    vocabulary = Vocabulary(library.graph)
+    notes = list(check_spelling(vocabulary, library, faults))
+    reader = TheoryReader(vocabulary, library, faults)
+    tables = []
+    for sheet in sheets:
+        with faults.collect():
+            tables.append(Table(sheet, vocabulary, library, reader.signatures, options, faults))
+            tables[-1].add_facts()
+    not_facts = {*reader.signatures, *OBSERVATION_PROPERTIES}
+    entail(vocabulary, not_facts)
+    check_consistency(vocabulary, not_facts, faults)
+    if constructs := uncovered(vocabulary):
+        notes.append(f"nothing is entailed from {listing(constructs)}, so state the facts that would follow")
+    theory = reader.read()
+    gate()
+
+    readings: list[Readings] = list(from_graph(vocabulary, library, reader.signatures, faults))
+    for table in tables:
+        with faults.collect():
+            readings += table.readings()
+    findings = Findings(World(vocabulary, theory), seconds)
+    findings.add(readings, faults)
+    situation = Situation(findings, memory * 2**30)
+    situation.check_findings(faults)
+    gate()
+    return Loaded(situation, library, reader.signatures, options, notes)
+
+
+def as_table(source: object) -> "Path | pandas.DataFrame | None":
+    if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in TABLE_SUFFIXES:
+        return _path(source)
+    return source if _is_a(source, "pandas", "DataFrame") else None  # type: ignore[return-value]
+
+
+def _is_a(value: object, module: str, kind: str) -> bool:
+    """isinstance, without importing a heavy library that the caller has not used."""
+    return module in sys.modules and isinstance(value, getattr(sys.modules[module], kind))
+
+
+def _path(source: object) -> Path:
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"cannot load a {type(source).__name__}: give paths, rdflib Graphs or DataFrames")
+    text = os.fspath(source)
+    if not os.path.isfile(text) and (own := shipped().get(text.removeprefix(SHIPPED_BASE))):  # noqa: PTH113
+        return own
+    if "://" in text:
+        raise InputError(f"{text}: nothing is fetched from the network. Download the file, and give its path")
+    return Path(text).expanduser()

@@ -1,0 +1,112 @@
+"""SPARQL going in and coming out: saved queries, and solutions as Python values."""
+
+import os
+import re
+from collections.abc import Sequence
+from datetime import datetime
+from functools import cached_property
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, overload
+
+import pyoxigraph as ox
+
+from reasoner.graph.documents import read_bytes
+from reasoner.graph.store import tsv_columns
+from reasoner.graph.terms import XSD, is_iri, number, plain
+from reasoner.model.errors import InputError, QueryError, listing, suggest
+
+if TYPE_CHECKING:
+    import pandas
+
+
+def saved_queries() -> dict[str, Path]:
+    return {path.stem: path for path in sorted(Path(str(files("reasoner.queries"))).glob("*.rq"))}
+
+
+def query_text(query: str | os.PathLike[str]) -> tuple[str, str]:
+    """The text of a query that is given as text, a file or a saved name, and what to call it in messages."""
+    text = os.fspath(query)
+    if isinstance(query, str) and re.search(r"[{\n]|^\s*(DESCRIBE|SELECT|ASK|LOAD|CLEAR|DROP)\s", text, re.IGNORECASE):
+        return text, "the query"
+    saved = saved_queries()
+    if not os.path.isfile(text) and text not in saved:  # noqa: PTH113
+        hint = suggest(text, saved) or f". The saved queries are {listing(saved, most=50)}"
+        raise QueryError(f"{text[:200]} is not SPARQL, a file or a saved query{hint}")
+    try:
+        return read_bytes(Path(text) if Path(text).is_file() else saved[text]).decode("utf-8-sig"), text
+    except UnicodeDecodeError:
+        raise InputError(f"{text}: this is not UTF-8 text. Save it as UTF-8") from None
+
+
+class IRI(str):
+    """An IRI in a solution. `name` is its local name, which `ask` understands."""
+
+    __slots__ = ()
+
+    @property
+    def name(self) -> str:
+        return plain(f"<{self}>")
+
+
+class Solutions(Sequence[dict[str, Any]]):
+    """The rows of a SELECT query, each a dict from variable to `IRI`, number, bool, datetime, str or None."""
+
+    def __init__(self, tsv: bytes) -> None:
+        self._tsv = tsv
+        self.variables = [name[1:] for name in tsv[: tsv.index(b"\n")].decode().split()]
+
+    @cached_property
+    def _columns(self) -> dict[str, list[Any]]:
+        columns = zip(self.variables, tsv_columns(self._tsv), strict=False)
+        return {name: list(map(_python_value, terms)) for name, terms in columns}
+
+    @cached_property
+    def _length(self) -> int:
+        return self._tsv.count(b"\n") - 1
+
+    def __len__(self) -> int:
+        return self._length
+
+    @overload
+    def __getitem__(self, row: int) -> dict[str, Any]: ...
+
+    @overload
+    def __getitem__(self, row: slice) -> list[dict[str, Any]]: ...
+
+    def __getitem__(self, row: int | slice) -> dict[str, Any] | list[dict[str, Any]]:
+        chosen = range(len(self))[row]
+        if isinstance(chosen, range):
+            return [self[i] for i in chosen]
+        return {name: column[chosen] for name, column in self._columns.items()}
+
+    def __repr__(self) -> str:
+        return f"Solutions({len(self):,} rows of {', '.join(self.variables)})"
+
+    def to_frame(self) -> "pandas.DataFrame":
+        import pandas
+
+        return pandas.DataFrame(self._columns)
+
+    def to_json(self) -> str:
+        """The W3C SPARQL 1.1 results format."""
+        results = ox.parse_query_results(self._tsv, ox.QueryResultsFormat.TSV)
+        return (results.serialize(format=ox.QueryResultsFormat.JSON) or b"").decode()
+
+
+def _python_value(term: str) -> Any:
+    if not term or is_iri(term):
+        return IRI(term[1:-1]) if term else None
+    if term in ("true", "false"):
+        return term == "true"
+    if term.lstrip("+-").isdigit():
+        return int(term)
+    value = number(term)
+    if value == value:
+        return value
+    try:
+        if term.endswith((f"^^<{XSD}double>", f"^^<{XSD}float>")):
+            return float(plain(term))
+        return datetime.fromisoformat(plain(term)) if term.endswith(f"^^<{XSD}dateTime>") else plain(term)
+    except ValueError:
+        return plain(term)

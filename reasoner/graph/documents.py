@@ -1,0 +1,278 @@
+"""Reading RDF documents and their imports, from this machine only."""
+
+import re
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from importlib.resources import files
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import unquote, urlsplit
+from xml.etree import ElementTree
+
+import pyoxigraph as ox
+
+from reasoner.graph.store import Graph
+from reasoner.graph.terms import MEBN, PREFIXES, plain
+from reasoner.graph.vocabulary import reach
+from reasoner.model.errors import Faults, InputError, ModelError, listing, suggest
+
+if TYPE_CHECKING:
+    import rdflib
+
+SHIPPED_BASE = "https://w3id.org/maritime-reasoner/"
+CATALOG = "catalog-v001.xml"
+SETTINGS = ("bands", "unit", "combine", "stepDuration", "start")
+"""The annotations that an importing ontology may replace."""
+
+_SUFFIXES = {".ttl", ".owl", ".rdf", ".xml", ".nt", ".jsonld", ".json", ".n3"}
+_BOM = b"\xef\xbb\xbf"
+_JSON = re.compile(rb"\s*(\{|\[\s*\{|\[\s*\]\s*$)")
+_XML = re.compile(rb"\s*<([?!]|[\w:.-]+\s)")
+_OTHER_SYNTAXES = {
+    "OWL/XML": re.compile(rb"^\s*<Ontology\s", re.MULTILINE),
+    "OWL Functional syntax": re.compile(rb"^(Prefix|Ontology)\s*\(", re.MULTILINE),
+    "Manchester syntax": re.compile(rb"^(Prefix|Ontology): ", re.MULTILINE),
+}
+
+
+@cache
+def shipped() -> dict[str, Path]:
+    """The ontologies and theories inside the package, by the last part of their IRI."""
+    folders = (Path(str(files(f"reasoner.{package}"))) for package in ("ontology", "fragments"))
+    return {path.stem: path for folder in folders for path in sorted(folder.glob("*.ttl"))}
+
+
+@dataclass(eq=False)
+class Document:
+    name: str
+    path: Path | None
+    imports: list["Document"] = field(default_factory=list)
+
+    @property
+    def is_shipped(self) -> bool:
+        return self.path in shipped().values()
+
+    @cached_property
+    def text(self) -> str:
+        """The file again, read only to say where a fault is."""
+        with suppress(OSError, UnicodeDecodeError):
+            if self.path and self.path.is_file():
+                return self.path.read_bytes().decode("utf-8-sig")
+        return ""
+
+    def replaces(self, other: "Document") -> bool:
+        """Whether this document's settings win over the other's."""
+        if other.is_shipped and not self.is_shipped:
+            return True
+        return other in self.closure() and self not in other.closure()
+
+    def closure(self) -> set["Document"]:
+        return reach([self], lambda document: document.imports)
+
+
+class Library:
+    """Loads documents into a graph, and remembers which one stated what."""
+
+    def __init__(self, graph: Graph, faults: Faults) -> None:
+        self.graph, self._faults = graph, faults
+        self.documents: list[Document] = []
+        self.stated_in: dict[tuple[str, ...], Document] = {}
+        self.settings: dict[tuple[str, str], list[tuple[str, Document]]] = defaultdict(list)
+        self._ontologies: dict[str, Document] = {}
+        self._wanted: list[tuple[Document, str]] = []
+
+    def read(self, path: Path) -> Document:
+        where = path.resolve()
+        where = next((own for own in shipped().values() if own.resolve() == where), where)
+        if known := next((document for document in self.documents if document.path == where), None):
+            return known
+        document = Document(path.name if where in shipped().values() else str(path), where)
+        self._load(document, read_bytes(path).removeprefix(_BOM))
+        return document
+
+    def read_rdflib(self, graph: "rdflib.Graph") -> None:
+        header = "".join(f"@prefix {prefix}: <{address}> .\n" for prefix, address in graph.namespaces())
+        self._load(Document("the rdflib graph", None), header.encode() + graph.serialize(format="nt", encoding="utf-8"))
+
+    def resolve_imports(self) -> None:
+        """Load what the documents import, and the model language's own vocabulary."""
+        while self._wanted:
+            importer, address = self._wanted.pop(0)
+            with self._faults.collect():
+                imported = self._ontologies.get(_key(address)) or self.read(_locate(address, importer))
+                importer.imports.append(imported)
+        if _key(MEBN) not in self._ontologies:
+            self.read(shipped()["mebn"])
+
+    def setting(self, name: str, subject: str) -> tuple[str, Document] | None:
+        """The value of a setting that no other document replaces, and where it is stated."""
+        return winner(self.settings.get((name, subject), []), f"mebn:{name} of {plain(subject)}")
+
+    def unit_of(self, subject: str) -> str:
+        stated = self.setting("unit", subject)
+        return plain(stated[0]) if stated else ""
+
+    def locate(self, *names: str) -> str:
+        """The start of a message: the user's file and line where these local names first follow each other."""
+        words = [rf"[:#/]{re.escape(name)}(?![\w-])" for name in names]
+        statement = re.compile(r"(?:(?!\.\s*\n).){0,2000}?".join(words), re.DOTALL)
+        for document in self.documents:
+            if not document.is_shipped and (found := statement.search(document.text)):
+                return f"{document.name}, line {document.text.count(chr(10), 0, found.end()) + 1}: "
+        return ""
+
+    def _load(self, document: Document, data: bytes) -> None:
+        syntax, base = _syntax(document, data), document.path.as_uri() if document.path else None
+        try:
+            self.graph.store.load(data, syntax, base_iri=base)
+        except (SyntaxError, ValueError):
+            self._load_what_parses(document, ox.parse(data, syntax, base_iri=base, rename_blank_nodes=True))
+        else:
+            self._take_prefixes(document, ox.parse(data, syntax, base_iri=base))
+        self.documents.append(document)
+
+        watched = "mebn:resident mebn:context mebn:derived mebn:partOf mebn:overrides owl:imports owl:versionIRI"
+        for triple in self.graph.rows(
+            f"SELECT ?s ?p ?o {{ {{ VALUES ?p {{ {watched} }} ?s ?p ?o }} UNION "
+            "{ VALUES (?p ?o) { (rdf:type owl:Ontology) (rdf:type mebn:MTheory) (rdf:type mebn:MFrag) } ?s ?p ?o } }"
+        ):
+            if triple not in self.stated_in:
+                self.stated_in[triple] = document
+                subject, predicate, value = (term[1:-1] for term in triple)
+                if predicate.endswith("#imports"):
+                    self._wanted.append((document, value))
+                elif predicate.endswith("#versionIRI") or value == PREFIXES["owl"] + "Ontology":
+                    self._ontologies.setdefault(_key(value if predicate.endswith("IRI") else subject), document)
+        # Settings leave the store until it is known which of them win.
+        for setting in SETTINGS:
+            for subject, value in self.graph.pairs(f"mebn:{setting}"):
+                self.settings[setting, subject].append((value, document))
+            self.graph.update(f"DELETE WHERE {{ ?s mebn:{setting} ?o }}")
+
+    def _take_prefixes(self, document: Document, parser: ox.QuadParser) -> None:
+        list(islice(parser, 100))
+        for prefix, address in parser.prefixes.items():
+            if prefix or not document.is_shipped:
+                self.graph.prefixes.setdefault(prefix, address)
+
+    def _load_what_parses(self, document: Document, parser: ox.QuadParser) -> None:
+        """Report the syntax errors, and keep the rest so that later checks can speak too."""
+        lines: set[int | None] = set()
+        for _ in range(10 * Faults.SHOWN):
+            try:
+                for quad in parser:
+                    self.graph.store.add(quad)
+                break
+            except (SyntaxError, ValueError) as error:
+                line = getattr(error, "lineno", None)
+                if line not in lines:
+                    self._faults.add(InputError(_syntax_message(document, error)))
+                lines.add(line)
+                if line is None or len(lines) >= Faults.SHOWN:
+                    break
+
+
+def winner(statements: list[tuple[str, Document]], what: str) -> tuple[str, Document] | None:
+    standing = {
+        value: document
+        for value, document in statements
+        if not any(other is not document and other.replaces(document) for _, other in statements)
+    }
+    if len(standing) > 1:
+        values = listing(f"'{plain(value)}' in {document.name}" for value, document in standing.items())
+        raise ModelError(f"the {what} is stated more than once: {values}. Keep one, or let one file import the other")
+    return next(iter(standing.items()), None)
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        beside = [other.name for other in path.parent.glob("*")] if not path.exists() else []
+        raise InputError(f"{path}: {error.strerror}{suggest(path.name, beside)}") from None
+
+
+def _syntax(document: Document, data: bytes) -> ox.RdfFormat:
+    """Protégé names every syntax `.owl`, so the content decides."""
+    opening = data[:8192]
+    if b"\0" in opening:
+        raise InputError(f"{document.name}: this is not UTF-8 text. Save it as Turtle or RDF/XML in UTF-8")
+    for name, sign in _OTHER_SYNTAXES.items():
+        if sign.search(opening) and not re.search(rb"@prefix|<rdf:RDF", opening):
+            raise InputError(f"{document.name}: {name} is not supported. Save it as Turtle or RDF/XML")
+    if _JSON.match(opening):
+        return ox.RdfFormat.JSON_LD
+    return ox.RdfFormat.RDF_XML if _XML.match(opening) else ox.RdfFormat.TURTLE
+
+
+def _syntax_message(document: Document, error: Exception) -> str:
+    cause = re.sub(r"^Parser error (at|between) .*?: ", "", str(getattr(error, "msg", error)))
+    if "remote context" in cause:
+        cause = "its JSON-LD context is at another address, and nothing is fetched. Copy the context into the file"
+    line = getattr(error, "lineno", None)
+    place = f"{document.name}, line {line}, column {getattr(error, 'offset', 1)}" if line else document.name
+    return f"{place}: {cause[:300]}"
+
+
+def _key(address: str) -> str:
+    return address.rstrip("#/")
+
+
+def _locate(address: str, importer: Document) -> Path:
+    """Find an import in the package, in Protégé's catalog or among the importer's sibling files."""
+    if _key(address).startswith(SHIPPED_BASE) and (own := shipped().get(_key(address).removeprefix(SHIPPED_BASE))):
+        return own
+    if importer.path:
+        folder = importer.path.parent
+        for location in (_catalog(folder).get(_key(address)), address):
+            if location and (path := _local_path(location, folder)) and path.is_file():
+                return path
+        for path in sorted(folder.iterdir()):
+            if path.suffix.lower() in _SUFFIXES and path.is_file() and _declares(path, address):
+                return path
+    hint = suggest(_key(address), (SHIPPED_BASE + name for name in shipped())) if "maritime-" in address else ""
+    raise InputError(
+        f"{importer.name} imports <{address}>, which is not among the files given, beside it or in {CATALOG}. "
+        f"Nothing is fetched from the network{hint}"
+    )
+
+
+def _local_path(location: str, folder: Path) -> Path | None:
+    from urllib.request import url2pathname
+
+    parts = urlsplit(location)
+    if parts.scheme not in ("", "file") or parts.netloc not in ("", "localhost"):
+        return None
+    path = url2pathname(parts.path) if parts.scheme else unquote(parts.path)
+    # On Windows, two leading slashes name another machine.
+    return None if re.match(r"[/\\]{2}", path) else folder / path
+
+
+def _catalog(folder: Path) -> dict[str, str]:
+    if not (folder / CATALOG).is_file():
+        return {}
+    try:
+        entries = ElementTree.fromstring(read_bytes(folder / CATALOG)).iterfind(".//{*}uri")
+    except ElementTree.ParseError as error:
+        raise InputError(f"{folder / CATALOG}: {error}") from None
+    return {_key(entry.get("name", "")): entry.get("uri", "") for entry in entries}
+
+
+def _declares(path: Path, address: str) -> bool:
+    """Whether a file is the ontology with this IRI or version IRI. Its header is near the top."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(2**20).removeprefix(_BOM)
+        for quad in ox.parse(data, _syntax(Document(path.name, path), data), base_iri=path.as_uri()):
+            if quad.object == ox.NamedNode(PREFIXES["owl"] + "Ontology"):
+                named = str(quad.subject)
+            else:
+                named = str(quad.object) if quad.predicate.value.endswith("#versionIRI") else ""
+            if _key(named[1:-1]) == _key(address):
+                return True
+    except (InputError, OSError, SyntaxError, ValueError):
+        pass
+    return False

@@ -1,0 +1,160 @@
+"""What the ontologies declare, and how a name finds its term."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property
+from typing import Generic, TypeVar
+
+from reasoner.graph.store import Graph
+from reasoner.graph.terms import is_iri, namespace, number, plain
+from reasoner.model.errors import ReasonerError, listing, suggest
+
+_OBJECT_KINDS = "owl:ObjectProperty owl:SymmetricProperty owl:TransitiveProperty owl:InverseFunctionalProperty"
+_OTHER_KINDS = "owl:DatatypeProperty owl:AnnotationProperty owl:FunctionalProperty rdf:Property"
+T = TypeVar("T")
+
+
+class UnknownName(ReasonerError):
+    """A name fits no term, or several. Callers add the place."""
+
+
+def loosely(name: str) -> str:
+    """A name without its case, spaces and dashes."""
+    return re.sub(r"[\s_-]+", "", name).casefold()
+
+
+class Names:
+    """Some terms, found by local name, by a name with a prefix, or by IRI."""
+
+    def __init__(self, terms: Iterable[str], kind: str, fold: Callable[[str], str] = loosely) -> None:
+        self.kind, self._fold = kind, fold
+        self._terms: dict[str, str] = {}
+        self._shared: dict[str, set[str]] = {}
+        self.extend(terms)
+
+    def extend(self, terms: Iterable[str]) -> None:
+        for term in terms:
+            name = plain(term)
+            if (first := self._terms.setdefault(name, term)) != term:
+                self._shared.setdefault(name, {first}).add(term)
+        self.__dict__.pop("_spellings", None)
+
+    def __contains__(self, term: str) -> bool:
+        return term in self._called(plain(term))
+
+    def shortest(self, term: str) -> str:
+        name = plain(term)
+        return term if name in self._shared else name
+
+    def _called(self, name: str) -> set[str]:
+        return self._shared.get(name) or ({self._terms[name]} if name in self._terms else set())
+
+    @cached_property
+    def _spellings(self) -> dict[str, list[str]]:
+        spellings = defaultdict(list)
+        for name in self._terms:
+            spellings[self._fold(name)].append(name)
+        return spellings
+
+    def get(self, name: str, prefixes: Mapping[str, str], home: str = "", loose: bool = False) -> str | None:
+        """The term for a name. `home` is the namespace that wins a tie; `loose` forgives other spellings."""
+        if full := expand(name, prefixes):
+            return full if full in self else None
+        found = self._called(name)
+        if not found and loose:
+            found = {term for other in self._spellings.get(self._fold(name), ()) for term in self._called(other)}
+        if len(found) > 1:
+            found = {term for term in found if namespace(term) == home} or found
+        if len(found) > 1:
+            raise UnknownName(f"{name} is ambiguous: it could be {listing(sorted(found), 'or')}")
+        return next(iter(found), None)
+
+    def find(self, name: str, prefixes: Mapping[str, str], home: str = "", loose: bool = False) -> str:
+        if term := self.get(name, prefixes, home, loose):
+            return term
+        if (full := expand(name, prefixes)) and (others := self._called(plain(full))):
+            hint = f"; did you mean {listing(sorted(others), 'or')}?"
+        else:
+            hint = suggest(plain(full or name), self._terms)
+        raise UnknownName(f"{name} is not a known {self.kind}{hint}")
+
+
+def expand(name: str, prefixes: Mapping[str, str]) -> str | None:
+    """The term for an IRI or a name with a declared prefix. None for a local name."""
+    if name.startswith("<") and name.endswith(">"):
+        return name
+    prefix, colon, local = name.partition(":")
+    if colon and prefix in prefixes:
+        return f"<{prefixes[prefix]}{local}>"
+    return f"<{name}>" if colon and (local.startswith("//") or prefix == "urn") else None
+
+
+class Links(Generic[T]):
+    """A relation between terms."""
+
+    def __init__(self, pairs: Iterable[tuple[T, ...]]) -> None:
+        self.targets: dict[T, list[T]] = defaultdict(list)
+        for source, target in pairs:
+            self.targets[source].append(target)
+
+    def __getitem__(self, source: T) -> list[T]:
+        return self.targets.get(source, [])
+
+    def reach(self, *sources: T) -> set[T]:
+        return reach(sources, self.__getitem__)
+
+
+def reach(sources: Iterable[T], onward: Callable[[T], Iterable[T]]) -> set[T]:
+    """The sources and all that they lead to."""
+    found = set(sources)
+    waiting = list(found)
+    while waiting:
+        fresh = set(onward(waiting.pop())) - found
+        found |= fresh
+        waiting += fresh
+    return found
+
+
+def both_ways(pairs: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+    return pairs + [pair[::-1] for pair in pairs]
+
+
+class Vocabulary:
+    """The classes and properties of a graph, with the axioms about them."""
+
+    def __init__(self, graph: Graph) -> None:
+        self.graph = graph
+        self.object_properties = set(graph.matches(f"VALUES ?k {{ {_OBJECT_KINDS} }} ?x a ?k"))
+        self.declared_properties = self.object_properties.union(
+            graph.matches(f"VALUES ?k {{ {_OTHER_KINDS} }} ?x a ?k")
+        )
+        self.declared_classes = set(graph.matches("{ ?x a owl:Class } UNION { ?x a rdfs:Class }"))
+        self.properties = Names(filter(is_iri, sorted(self.declared_properties)), "property")
+        self.classes = Names(filter(is_iri, sorted(self.declared_classes)), "class")
+        self.superclasses = Links(graph.pairs("rdfs:subClassOf") + both_ways(graph.pairs("owl:equivalentClass")))
+        self.superproperties = Links(
+            graph.pairs("rdfs:subPropertyOf") + both_ways(graph.pairs("owl:equivalentProperty"))
+        )
+        self.inverses = Links(both_ways(graph.pairs("owl:inverseOf")))
+        self.domains, self.ranges = Links(graph.pairs("rdfs:domain")), Links(graph.pairs("rdfs:range"))
+        self.enumerations = Links(graph.pairs("owl:oneOf/rdf:rest*/rdf:first"))
+        self.ranks = {state: number(rank) for state, rank in graph.pairs("mebn:rank")}
+        self.values = {state: number(value) for state, value in graph.pairs("mebn:value")}
+
+    @cached_property
+    def entities(self) -> Names:
+        """Every named individual. Building this reads the whole graph, so it waits until a name is looked up."""
+        terms = set(self.graph.columns("SELECT DISTINCT ?x { ?x ?p ?o }")[0])
+        for link in self.object_properties:
+            if is_iri(link) and self.graph.has(f"?s {link} ?x"):
+                terms.update(self.graph.columns(f"SELECT DISTINCT ?x {{ ?s {link} ?x }}")[0])
+        puns = set(self.graph.matches("?x a owl:NamedIndividual"))
+        terms -= (self.declared_properties | self.declared_classes) - puns
+        return Names(filter(is_iri, terms), "entity", str.casefold)
+
+    def ranges_of(self, link: str) -> list[str]:
+        """A property's ranges, with those of its superproperties and the domains of its inverses."""
+        above = sorted(self.superproperties.reach(link))
+        inverted = [domain for other in above for inverse in self.inverses[other] for domain in self.domains[inverse]]
+        return [found for other in above for found in self.ranges[other]] + inverted

@@ -1,0 +1,195 @@
+"""Grows the ground network on demand: the nodes asked for, then their parents, a set at a time."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from reasoner.engine.inference import Engine
+from reasoner.engine.structure import find_cycle
+from reasoner.grounding.distributions import Distributions
+from reasoner.grounding.frame import Frame
+from reasoner.grounding.terms import Terms
+from reasoner.grounding.world import World, key_of, split
+from reasoner.language import syntax as s
+from reasoner.language.theory import Resident, Variable
+from reasoner.model.arrays import Flags, Index, Ints, distinct, groups, ranges
+from reasoner.model.errors import Faults, ModelError, ReasonerError, TooLargeError
+from reasoner.model.network import CUT, TIMELESS, UNOBSERVED, Evidence, FlatNetwork
+
+_VARIABLE_BYTES = 200
+_ENTRY_BYTES = 64  # a table is copied a few times while it is computed
+_DEEP = 16
+_FEW_SOLUTIONS = 8
+
+
+class Grounder:
+    """`nodes` numbers ground nodes, and `build` gives them tables. After a failed build it must be thrown away."""
+
+    def __init__(self, world: World, latest: int | None, memory: float, may_guess: bool = True) -> None:
+        self.world, self.latest, self._may_guess = world, latest, may_guess
+        self.network = FlatNetwork()
+        self.engine = Engine(self.network, self.name, memory)
+        self.largest_table, self._most_variables = int(memory / _ENTRY_BYTES), int(memory / _VARIABLE_BYTES)
+        self.has_guessed = False
+        self._index: dict[Variable, Index] = defaultdict(Index)
+        self._blocks: list[tuple[int, Variable, Ints]] = []  # runs of nodes: the first one, the variable, the keys
+        self._waiting: dict[Resident, list[tuple[Ints, Ints]]] = defaultdict(list)
+        self._suspects: list[tuple[Ints, Callable[[int], ReasonerError]]] = []
+        self._assumed: list[tuple[Ints, Ints]] = []
+        self._evidence, self._built = Evidence(), 0
+
+    def nodes(self, variable: Variable, keys: Ints, absent: Callable[[int, str], ReasonerError]) -> Ints:
+        """The nodes with these keys. If one does not exist, raises `absent(row, why)` and adds none."""
+        index = self._index[variable]
+        nodes = index.get(keys)
+        rows = np.flatnonzero(nodes < 0)
+        if not len(rows):
+            return nodes
+        subjects, steps = split(keys[rows])
+        first, group = distinct(subjects)
+        definers = self.world.definers(variable, subjects[first])
+        missing = rows[definers[group] < 0]
+        if len(missing):
+            others = len(np.unique(split(keys[missing])[0])) - 1
+            more = f" (likewise for {others:,} more)" if others else ""
+            raise absent(missing[0], self.world.why_absent(variable, keys[missing[0]]) + more)
+        if not len(variable.states):
+            raise absent(rows[0], f"{variable.name} has no states, as its range has no individuals")
+        if variable.persists:
+            # Its past is needed too, and one step a round would be slow.
+            lengths = np.zeros(len(first), np.int64)
+            np.maximum.at(lengths, group, steps + 1)
+            self._reserve(lengths.sum())
+            group, steps = ranges(np.zeros_like(lengths), lengths)
+        fresh = key_of(subjects[first][group], steps)
+        kept = distinct(fresh)[0]
+        kept = kept[index.get(fresh[kept]) < 0] if variable.persists else kept
+        fresh, definers = fresh[kept], definers[group[kept]]
+        added = self.auxiliary(steps[kept] if variable.timed else np.full(len(kept), TIMELESS), len(variable.states))
+        index.put(fresh, added)
+        self._blocks.append((added[0], variable, fresh))
+        for same in groups(definers):
+            self._waiting[variable.residents[definers[same[0]]]].append((added[same], fresh[same]))
+        nodes[rows] = added[np.searchsorted(fresh, keys[rows])]
+        return nodes
+
+    def auxiliary(self, steps: Ints, states: Ints | int) -> Ints:
+        self._reserve(len(self.network) + len(steps))
+        return self.network.add(len(steps), states, steps)
+
+    def _reserve(self, variables: int) -> None:
+        if variables > self._most_variables:
+            raise TooLargeError(
+                f"the network is too large: it needs {variables:,} variables or more, and the memory limit allows "
+                f"{self._most_variables:,}. Ask about an earlier step or fewer entities, or raise the limit"
+            )
+
+    def identify(self, node: int) -> tuple[Variable, int] | None:
+        """A node's variable and key. None for an auxiliary variable."""
+        at = bisect_right(self._blocks, node, key=lambda block: block[0])
+        if not at:
+            return None
+        first, variable, keys = self._blocks[at - 1]
+        return (variable, int(keys[node - first])) if node - first < len(keys) else None
+
+    def identify_all(self, nodes: Ints) -> Iterator[tuple[Variable, Ints, Ints]]:
+        """For some ascending nodes: a variable, the positions of nodes that are its, and their keys."""
+        for first, variable, keys in self._blocks:
+            at = np.arange(*np.searchsorted(nodes, [first, first + len(keys)]))
+            if len(at):
+                yield variable, at, keys[nodes[at] - first]
+
+    def name(self, node: int) -> str | None:
+        found = self.identify(node)
+        return found and self.world.node_name(*found)
+
+    def assume(self, parents: list[Ints], wanted: Flags) -> Ints:
+        """The observed states of some parents in the wanted rows, for a table that will hold only for those."""
+        states = np.full((len(parents), len(wanted)), UNOBSERVED)
+        for row, nodes in zip(states, parents, strict=True):
+            known = wanted & (nodes < len(self._evidence.state))
+            row[known] = self._evidence.state[nodes[known]]
+            if (row >= 0).any():
+                self._assumed.append((nodes[row >= 0], row[row >= 0]))
+        return states
+
+    def suits(self, evidence: Evidence) -> bool:
+        return all((evidence.state[nodes] == states).all() for nodes, states in self._assumed)
+
+    def suspect(self, happens: Ints, error: Callable[[int], ReasonerError]) -> None:
+        """Note Boolean variables that are true where a faulty entry of a table is used."""
+        self._suspects.append((happens, error))
+
+    def build(self, evidence: Evidence, faults: Faults) -> None:
+        """Give every waiting node its table."""
+        self._evidence, rounds = evidence, 0
+        while self._waiting:
+            resident = next(iter(self._waiting))
+            rounds += 1
+            if rounds == _DEEP * len(self.world.theory.residents):
+                with faults.collect():
+                    self._guess(resident.variable)
+                rounds = 0
+            nodes, keys = map(np.concatenate, zip(*self._waiting.pop(resident), strict=True))
+            for rows, frame, body in self._batches(Frame(self, resident, keys), faults):
+                with faults.collect(), np.errstate(all="ignore"):
+                    compiler = Distributions(frame, body)
+                    compiler.define(nodes[rows], compiler.distribution(body))
+        first, self._built, self._evidence = self._built, len(self.network), Evidence()
+        if first < self._built:
+            self._check_cycles(first, faults)
+            self._check_suspects(faults)
+
+    def _guess(self, variable: Variable) -> None:
+        """A deep recursion finds a few parents a round, so it is quicker to ground the whole population at once.
+
+        That can meet faults in nodes that nobody asked about. The caller then starts again without guessing.
+        """
+        if self._may_guess and variable.arity == 1:
+            self.has_guessed = True
+            steps = np.unique(np.concatenate([split(keys)[1] for _, other, keys in self._blocks if other is variable]))
+            subjects = self.world.population(variable)
+            self._reserve(len(subjects) * len(steps))
+            self.nodes(variable, key_of(subjects[:, None], steps).ravel(), lambda _, why: ModelError(why))
+
+    def _batches(self, frame: Frame, faults: Faults) -> Iterator[tuple[Ints, Frame, s.Node]]:
+        """The rows that can share tables, with the distribution that applies to them."""
+        resident, early = frame.resident, np.zeros(len(frame), bool)
+        with faults.collect():
+            if resident.initial:
+                early = Terms(frame).too_early(resident.main, into_aggregates=False)
+                for aggregate in (node for node in resident.main.walk() if isinstance(node, s.Count | s.Clause)):
+                    bindings = frame.bindings(aggregate)
+                    early[bindings.owner[Terms(bindings).too_early(aggregate, into_aggregates=True)]] = True
+            # Tables are as large as the largest node of their batch needs, so crowded nodes go apart.
+            size = frame.solution_counts
+            is_dense = any(isinstance(node, s.Forbid) or getattr(node, "kind", "") == "cast" for node in resident.nodes)
+            size = np.where(size > _FEW_SOLUTIONS, size if is_dense else np.frexp(size)[1], size * is_dense // 3)
+            for rows in groups(2 * size + early):
+                body = resident.initial if resident.initial and early[rows[0]] else resident.main
+                yield rows, frame if len(rows) == len(frame) else frame.take(rows), body
+
+    def _check_cycles(self, first: int, faults: Faults) -> None:
+        if cycle := [node for node in find_cycle(self.network, first)[::-1] if self.identify(node)]:
+            names = [str(self.name(node)) for node in [*cycle[:12], cycle[0]]]
+            names[12:-1] = ["…"] * (len(cycle) > 12)
+            variable, key = self.identify(cycle[0]) or (None, 0)
+            assert variable
+            resident = variable.residents[self.world.definers(variable, split(np.array([key]))[0])[0]]
+            faults.add(resident.source.error(0, f"there is a cycle: {' → '.join(names)}"))
+            self._suspects.clear()
+
+    def _check_suspects(self, faults: Faults) -> None:
+        """A faulty entry is an error if some states of the node's own parents lead to it, however unlikely."""
+        suspects, self._suspects = self._suspects, []
+        if suspects:
+            free = Evidence().covering(self.network)
+            for first, _, keys in self._blocks:
+                free.role[first : first + len(keys)] = CUT
+        for happens, error in suspects:
+            with faults.collect():
+                chances = self.engine.marginals(free, happens).matrix(np.arange(len(happens)), 2)[:, 1]
+                if chances.any():
+                    raise error(int(np.argmax(chances > 0)))

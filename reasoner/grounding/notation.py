@@ -1,0 +1,200 @@
+"""Nodes and findings as people type them: `depth(uuv1, 3) = 42.5`, `occurs(escort, 2..5) = true`."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from numbers import Real
+from typing import TypeAlias
+
+import numpy as np
+
+from reasoner.graph.readings import Readings
+from reasoner.graph.terms import NUMBER
+from reasoner.graph.times import parse_time
+from reasoner.graph.vocabulary import Names, UnknownName
+from reasoner.grounding.findings import Findings
+from reasoner.grounding.situation import Intervention
+from reasoner.grounding.values import find_state
+from reasoner.grounding.world import key_of
+from reasoner.language import weights as rules
+from reasoner.language.theory import Variable
+from reasoner.model.arrays import Floats, Ints
+from reasoner.model.errors import ContradictionError, Faults, FindingError, QueryError, ReasonerError, TooLargeError
+
+Weights: TypeAlias = Mapping[str, float] | Mapping[bool, float]
+Value: TypeAlias = bool | float | str | Weights
+Stated: TypeAlias = str | Iterable[str] | Mapping[str, Value]
+"""Findings or interventions: `{"hostile(c1)": True}`, or text such as `"hostile(c1) = true"`."""
+
+STEPS_IN_A_RANGE = 1_000_000
+_ARGUMENT = r"""<[^<>\s]*>|"[^"]*"|[^\s,()<"][^,()]*?"""
+_NODE = rf"\s*(<[^<>\s]*>|[^\s()=]+)\s*\(\s*((?:(?:{_ARGUMENT})\s*(?:,\s*(?:{_ARGUMENT})\s*)*)?)\)\s*"
+
+
+@dataclass(frozen=True)
+class Nodes:
+    """One subject of a variable, at one step or at several."""
+
+    variable: Variable
+    entities: list[Ints]
+    keys: Ints
+    steps: Floats | None
+    seconds: Floats | None
+
+
+class Notation:
+    def __init__(self, findings: Findings) -> None:
+        self._findings, self._world = findings, findings.world
+        self._random = Names(self._world.theory.variables, "random property")
+
+    def variable(self, name: str) -> Variable:
+        prefixes, vocabulary = self._world.graph.prefixes, self._world.vocabulary
+        if not self._random.get(name, prefixes) and vocabulary.properties.get(name, prefixes):
+            raise UnknownName(f"{name} is a fact, not a random property: no MFrag defines it")
+        return self._world.theory.variables[self._random.find(name, prefixes)]
+
+    def nodes(self, text: str, as_of: int | None = None) -> Nodes:
+        try:
+            return self._nodes(text, as_of)
+        except TooLargeError:
+            raise
+        except ReasonerError as error:
+            raise QueryError(f"{str(text).strip()[:200]}: {error}") from None
+
+    def _nodes(self, text: str, as_of: int | None, is_finding: bool = False) -> Nodes:
+        written = re.fullmatch(_NODE, text) if isinstance(text, str) and len(text) < 5000 else None
+        if not written:
+            usage = self.variable(text.strip()).usage if re.fullmatch(r"\s*[\w:]+\s*", str(text)) else "danger(uuv1)"
+            raise QueryError(f"a node is written as in {usage}")
+        variable, graph = self.variable(written[1]), self._world.graph
+        arguments = [part.strip().strip('"') for part in re.findall(rf"({_ARGUMENT})\s*(?:,\s*|$)", written[2])]
+        if len(arguments) != variable.arity + variable.timed:
+            raise QueryError(f"{variable.name} is written {variable.usage}")
+        steps, seconds = self._when(arguments.pop(), as_of) if variable.timed else (None, None)
+        count = 1 if steps is None else len(steps)
+        terms = graph.terms.number([self._entity(name) for name in arguments])
+        entities = [np.full(count, term) for term in terms]
+        if is_finding and seconds is not None and self._findings.earliest is None:
+            self._findings.earliest = seconds[0]
+        at = self._findings.steps(variable, steps, seconds, count, lambda _: "its step") if variable.timed else 0
+        return Nodes(variable, entities, key_of(self._world.subjects(entities, count), at), steps, seconds)
+
+    def _entity(self, name: str) -> str:
+        return self._world.vocabulary.entities.find(name, self._world.graph.prefixes)
+
+    def _when(self, text: str, as_of: int | None) -> tuple[Floats | None, Floats | None]:
+        if re.match(r"\d{4}-\d\d-", text):
+            return None, np.array([parse_time(text)])
+        ends = [self._step(end.strip(), as_of) for end in text.split("..")]
+        if len(ends) > 2 or ends[-1] < ends[0]:
+            raise QueryError("a range of steps is written first..last, as in 2..5")
+        if ends[-1] - ends[0] >= STEPS_IN_A_RANGE:
+            raise TooLargeError(f"the range {text} has more than the limit of {STEPS_IN_A_RANGE:,} steps")
+        return ends[0] + np.arange(ends[-1] - ends[0] + 1.0), None
+
+    def _step(self, text: str, as_of: int | None) -> float:
+        if text == "latest":
+            return self.latest(as_of)
+        if not re.fullmatch(r"\d{1,15}", text):
+            raise QueryError(f"the step must be a whole number from 0 up, a range, a timestamp or latest, not {text}")
+        return float(text)
+
+    def latest(self, as_of: int | None = None) -> int:
+        latest = self._findings.latest(self._findings.in_force(as_of))
+        if latest is None:
+            raise QueryError("`latest` has no meaning until there is a finding at some step")
+        return latest
+
+    def observe(self, stated: Stated) -> None:
+        """Append findings to the log."""
+        faults = Faults()
+        for node, value in _pairs(stated):
+            with faults.collect():
+                nodes, text = self._finding(node, value)
+                if isinstance(value, Mapping):
+                    weights = self._weights(nodes.variable, value, text)
+                    self._findings.add_likelihood(nodes.variable, nodes.keys, weights, text)
+                else:
+                    self._findings.add([_readings(nodes, value, text)], faults)
+        faults.raise_any()
+
+    def interventions(self, stated: Stated) -> list[Intervention]:
+        found = []
+        for node, value in _pairs(stated):
+            nodes, text = self._finding(node, value)
+            variable = nodes.variable
+            if isinstance(value, Mapping):
+                distribution = self._weights(variable, value, text)
+                if rules.invalid_rows(distribution):
+                    raise FindingError(
+                        f"do {text}: an intervention sets a distribution, but {rules.row_fault(distribution)}"
+                    )
+            else:
+                state = self._findings.states(variable, _readings(nodes, value, text))[0][0]
+                distribution = (np.arange(len(variable.states)) == state) * 1.0
+            found.append(Intervention(variable, nodes.keys, distribution, text))
+        return found
+
+    def _finding(self, node: str, value: Value) -> tuple[Nodes, str]:
+        text = f"{str(node).strip()} = {label(value)}"[:300]
+        try:
+            return self._nodes(node, None, is_finding=True), text
+        except ReasonerError as error:
+            raise FindingError(f"{text}: {error}") from None
+
+    def _weights(self, variable: Variable, weights: Weights, text: str) -> Floats:
+        return likelihood(weights, lambda name: find_state(self._world, variable, name)[0], len(variable.states), text)
+
+
+def likelihood(stated: Weights, position: Callable[[str], int], states: int, text: str) -> Floats:
+    weights, listed = np.zeros(states), set()
+    for name, weight in stated.items():
+        try:
+            state = position(label(name))
+        except ReasonerError as error:
+            raise FindingError(f"{text}: {error}") from None
+        if state < 0 or state in listed or not isinstance(weight, Real) or not 0 <= float(weight) < np.inf:
+            raise FindingError(f"{text}: a likelihood gives each state at most one weight, a number from 0 up")
+        weights[state] = weight
+        listed.add(state)
+    if not weights.any():
+        raise ContradictionError(f"{text} rules out every state")
+    return weights
+
+
+def _pairs(stated: Stated) -> Iterable[tuple[str, Value]]:
+    if isinstance(stated, Mapping):
+        return [(node, _value(value, node) if isinstance(value, str) else value) for node, value in stated.items()]
+    pairs = []
+    for text in [stated] if isinstance(stated, str) or not isinstance(stated, Iterable) else stated:
+        written = re.fullmatch(r"(.*?\))\s*==?\s*(\S.*)", text.strip(), re.DOTALL) if isinstance(text, str) else None
+        if not written:
+            raise FindingError(f"{str(text)[:200]}: a finding is written as in hostile(c1) = true")
+        pairs.append((written[1], _value(written[2], written[1])))
+    return pairs
+
+
+def _value(text: str, node: str) -> Value:
+    text = text.strip()
+    if not text.startswith("["):
+        return text.strip("\"'")
+    entries = [re.fullmatch(rf"\s*(.+?)\s*:\s*({NUMBER})\s*", entry) for entry in text[1:-1].split(",")]
+    weights = {entry[1]: float(entry[2]) for entry in entries if entry}
+    if not text.endswith("]") or len(weights) < len(entries):
+        raise FindingError(f"{node} = {text}: a likelihood lists each state once, as in [true: 0.8, false: 0.1]")
+    return weights
+
+
+def label(value: object) -> str:
+    if isinstance(value, Mapping):
+        return f"[{', '.join(f'{label(state)}: {weight}' for state, weight in value.items())}]"
+    return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
+
+
+def _readings(nodes: Nodes, value: Value, text: str) -> Readings:
+    name = label(value)
+    numbers = np.array([float(name) if re.fullmatch(NUMBER, name) else np.nan])
+    codes = np.zeros(len(nodes.keys), np.int64)
+    return Readings(
+        nodes.variable.term, nodes.entities, [name], numbers, codes, lambda _: text, nodes.steps, nodes.seconds
+    )

@@ -1,0 +1,190 @@
+"""The ground network and the evidence for a question, reusing all that earlier questions grounded."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from reasoner.grounding.findings import Findings
+from reasoner.grounding.grounder import Grounder
+from reasoner.language.theory import Variable
+from reasoner.model.arrays import Floats, Growing, Ints
+from reasoner.model.errors import ContradictionError, Faults, FindingError, QueryError, ReasonerError, listing
+from reasoner.model.network import CUT, SOFT, Evidence
+
+Target = tuple[Variable, Ints]
+"""A variable, and the keys of some of its nodes."""
+
+
+@dataclass(frozen=True)
+class Intervention:
+    variable: Variable
+    keys: Ints
+    distribution: Floats
+    text: str
+
+
+@dataclass(frozen=True)
+class Case:
+    """A question, ready for the engine. The evidence is possible."""
+
+    grounder: Grounder
+    evidence: Evidence
+    targets: list[Ints]
+
+    def marginals(self) -> list[Floats]:
+        """For each set of targets, a row of probabilities a node."""
+        nodes = np.concatenate([np.empty(0, np.int64), *self.targets])
+        result, states = self.grounder.engine.marginals(self.evidence, nodes), self.grounder.network.cardinality.values
+        parts = np.split(np.arange(len(nodes)), np.cumsum(list(map(len, self.targets)), dtype=int))
+        return [result.matrix(part, states[nodes[part]].max(initial=1)) for part in parts[:-1]]
+
+
+@dataclass
+class _Cache:
+    grounder: Grounder
+    node_of_row: Growing = field(default_factory=lambda: Growing(np.int64))  # -1 until it is looked up
+    evidence: Evidence = field(default_factory=Evidence)
+    entered: int = 0  # the evidence is that of the log's rows before this one
+    is_possible: bool = False
+
+
+class Situation:
+    """Rows of the log before `kept` are the knowledge base's own. Any after it hold for one question."""
+
+    def __init__(self, findings: Findings, memory: float) -> None:
+        self.findings, self.memory = findings, memory
+        self.kept = len(findings)
+        self._cache: _Cache | None = None
+
+    def forget_evidence(self) -> None:
+        if self._cache:
+            self._cache.evidence, self._cache.entered = Evidence(), 0
+
+    def check_findings(self, faults: Faults) -> None:
+        """That each finding's node exists, and has one state. This needs no tables."""
+        self._enter_kept(self._cached(self.findings.in_force()), faults)
+
+    def keep(self) -> None:
+        """Make the rows after `kept` the knowledge base's own, if they are possible."""
+        case = self.case([])
+        assert self._cache
+        self.kept = self._cache.entered = len(self.findings)
+        self._cache.evidence, self._cache.is_possible = case.evidence, True
+
+    def case(self, targets: Sequence[Target], as_of: int | None = None, do: Sequence[Intervention] = ()) -> Case:
+        uses_latest = self.findings.world.theory.uses_latest
+        cache = self._cached(self.findings.in_force(as_of) if uses_latest else np.empty(0, np.int64))
+        while True:
+            evidence, changed = self._evidence(cache, as_of, do)
+            nodes = [cache.grounder.nodes(*target, lambda _, why: QueryError(why)) for target in targets]
+            is_suited = cache.grounder.suits(evidence)
+            if is_suited and self._build(cache, evidence):
+                break
+            cache = self._cache = _Cache(
+                Grounder(self.findings.world, cache.grounder.latest, self.memory, not is_suited)
+            )
+        evidence, engine = evidence.covering(cache.grounder.network), cache.grounder.engine
+        if not cache.is_possible:
+            changed = np.flatnonzero((evidence.state >= 0) | (evidence.role > 0))
+        if not engine.possible(evidence, changed):
+            raise self._contradiction(cache, engine.conflict(evidence, changed), as_of, do)
+        cache.is_possible |= as_of is None and not do and len(self.findings) == self.kept
+        return Case(cache.grounder, evidence, nodes)
+
+    def _cached(self, rows: Ints) -> _Cache:
+        """`latest` is part of the network's structure, so a new one needs a new network."""
+        latest = self.findings.latest(rows) if self.findings.world.theory.uses_latest else None
+        if self._cache is None or self._cache.grounder.latest != latest:
+            self._cache = _Cache(Grounder(self.findings.world, latest, self.memory))
+        return self._cache
+
+    def _build(self, cache: _Cache, evidence: Evidence) -> bool:
+        """False if a fault may lie in nodes that were grounded only on a guess."""
+        faults, self._cache = Faults(), None
+        cache.grounder.build(evidence, faults)
+        if faults.errors and cache.grounder.has_guessed:
+            return False
+        faults.raise_any()
+        self._cache = cache
+        return True
+
+    def _nodes(self, cache: _Cache, rows: Ints, faults: Faults) -> Ints:
+        known = cache.node_of_row
+        known.extend(-1, self.kept - len(known))
+        nodes = np.full(len(rows), -1)
+        nodes[rows < self.kept] = known.values[rows[rows < self.kept]]
+        new = np.flatnonzero(nodes < 0)
+        for variable, same, keys in self.findings.by_variable(rows[new]):
+            with faults.collect():
+                if not variable.is_broken:
+                    nodes[new[same]] = cache.grounder.nodes(variable, keys, self._absent(rows[new[same]]))
+        known.values[rows[rows < self.kept]] = nodes[rows < self.kept]
+        return nodes
+
+    def _absent(self, rows: Ints) -> Callable[[int, str], ReasonerError]:
+        return lambda row, why: FindingError(f"{self.findings.place(rows[row])}: {why}")
+
+    def _entered(self, cache: _Cache, rows: Ints, before: Evidence, faults: Faults) -> tuple[Evidence, Ints]:
+        """A copy of some evidence with more rows, and the nodes that they are about."""
+        nodes = self._nodes(cache, rows, faults)
+        rows, nodes = rows[nodes >= 0], nodes[nodes >= 0]
+        evidence = before.covering(cache.grounder.network)
+        seen = np.flatnonzero((evidence.state[nodes] >= 0) | (evidence.role[nodes] & SOFT > 0))
+        if len(seen) and len(before.state):
+            again = [self.findings.about(variable, keys) for variable, _, keys in self.findings.by_variable(rows[seen])]
+            rows = np.union1d(rows, np.concatenate(again))
+            nodes = self._nodes(cache, rows, faults)
+            evidence.forget(nodes)
+        self.findings.apply(rows, nodes, evidence, faults)
+        return evidence, nodes
+
+    def _enter_kept(self, cache: _Cache, faults: Faults) -> None:
+        if cache.entered < self.kept:
+            rows, before = self.findings.in_force(), len(faults.errors)
+            evidence, _ = self._entered(cache, rows[rows < self.kept], Evidence(), faults)
+            if len(faults.errors) == before:
+                cache.evidence, cache.entered = evidence, self.kept
+
+    def _evidence(self, cache: _Cache, as_of: int | None, do: Sequence[Intervention]) -> tuple[Evidence, Ints]:
+        """The evidence for a question, and the nodes on which it differs from the knowledge base's own."""
+        faults, findings = Faults(), self.findings
+        forced = [cache.grounder.nodes(one.variable, one.keys, lambda _, why: FindingError(why)) for one in do]
+        if as_of is None:
+            self._enter_kept(cache, faults)
+            rows, before = findings.in_force(first=self.kept), cache.evidence
+        else:
+            rows, before = findings.in_force(as_of), Evidence()
+        evidence, nodes = self._entered(cache, rows, before, faults)
+        faults.raise_any()
+        for intervention, chosen in zip(do, forced, strict=True):
+            for node in chosen[evidence.role[chosen] & CUT > 0][:1]:
+                if (
+                    np.count_nonzero(intervention.distribution) > 1
+                    or not intervention.distribution[evidence.state[node]]
+                ):
+                    raise ContradictionError(
+                        f"{cache.grounder.name(node)} is set twice, by {intervention.text} and another"
+                    )
+            evidence.role[chosen] = CUT
+            evidence.forget(chosen)
+            if np.count_nonzero(intervention.distribution) == 1:
+                evidence.state[chosen] = intervention.distribution.argmax()
+            else:
+                for node in chosen.tolist():
+                    evidence.weigh(node, intervention.distribution)
+        return evidence, np.concatenate([nodes, *forced])
+
+    def _contradiction(
+        self, cache: _Cache, nodes: Ints, as_of: int | None, do: Sequence[Intervention]
+    ) -> ReasonerError:
+        rows = self.findings.in_force(as_of)
+        of_row, parts = self._nodes(cache, rows, Faults()), []
+        for node in nodes[:12].tolist():
+            found = cache.grounder.identify(node)
+            setting = [f"do {one.text}" for one in do if found and one.variable is found[0] and found[1] in one.keys]
+            parts += setting or [self.findings.describe(row) for row in rows[of_row == node][:3]]
+        parts += [f"{len(nodes) - 12:,} more"] * (len(nodes) > 12)
+        if len(parts) == 1:
+            return ContradictionError(f"this finding is impossible in the model: {parts[0]}")
+        return ContradictionError(f"these findings cannot all be true: {listing(parts, most=40)}")

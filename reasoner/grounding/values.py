@@ -1,0 +1,58 @@
+"""From a value as people write it to a state."""
+
+import re
+from collections.abc import Callable
+
+import numpy as np
+
+from reasoner.graph.tables import TRUTH, in_unit
+from reasoner.graph.terms import NUMBER, plain
+from reasoner.graph.vocabulary import UnknownName, loosely
+from reasoner.grounding.world import FactFault, World
+from reasoner.language.theory import Variable
+from reasoner.model.arrays import Floats, Ints
+from reasoner.model.errors import FindingError
+
+_QUANTITY = re.compile(rf"({NUMBER})\s*([^\d\s.,+-].*)")
+
+
+def find_state(world: World, variable: Variable, label: str, number: float = np.nan) -> tuple[int, float]:
+    """The state that a label names. For a number with a unit, -1 and the number in the variable's unit."""
+    states = variable.states
+    try:
+        return states.find(label, world.graph.prefixes, variable.name), np.nan
+    except UnknownName:
+        if states.is_boolean and label.lower() in TRUTH:
+            return states.positions[TRUTH[label.lower()]], np.nan
+        alike = [i for i, name in enumerate(states.names) if loosely(name) == loosely(label)]
+        if not np.isnan(number):
+            alike = [i for i, value in enumerate(states.values or ()) if value == number]
+        if len(alike) == 1:
+            return alike[0], np.nan
+        if states.bands and (quantity := _QUANTITY.fullmatch(label)):
+            return -1, in_unit(np.array([float(quantity[1])]), quantity[2], variable.unit, variable.name)[0]
+        raise
+
+
+def banded(world: World, variable: Variable, numbers: Floats, owners: Ints, place: Callable[[int], str]) -> Ints:
+    """The band of each number. An edge may be a fact of the number's owner."""
+    bands, edges = variable.states.bands, []
+    assert bands
+    for row in np.flatnonzero(~np.isfinite(numbers))[:1]:
+        raise FindingError(f"{place(row)}: a reading of {variable.name} must be a finite number")
+    for edge in bands.edges:
+        if isinstance(edge, float):
+            edges.append(np.full(len(numbers), edge))
+            continue
+        try:
+            values = world.graph.numbers(world.fact(edge, owners))
+            for row in np.flatnonzero(np.isnan(values))[:1]:
+                raise FactFault(f"the {plain(edge)} of {world.term_name(owners[row])} is not a number", row)
+        except FactFault as fault:
+            raise FindingError(f"{place(fault.row)}: the bands of {variable.name} need an edge, but {fault}") from None
+        unit = variable.edge_units[edge]
+        edges.append(in_unit(values, unit, variable.unit, plain(edge)) if unit and variable.unit else values)
+    for row in np.flatnonzero((np.diff(edges, axis=0) < 0).any(axis=0))[:1]:
+        found = ", ".join(f"{edge[row]:g}" for edge in edges)
+        raise FindingError(f"{place(row)}: the edges of the bands of {variable.name} must rise, but here are {found}")
+    return bands.of(numbers, edges)

@@ -1,0 +1,208 @@
+"""The facts as grounding reads them: context solutions and fact values, a set at a time and cached."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+import pyoxigraph as ox
+
+from reasoner.graph.readings import OBSERVATION_PROPERTIES
+from reasoner.graph.store import UNBOUND
+from reasoner.graph.terms import is_iri, plain
+from reasoner.graph.vocabulary import Vocabulary
+from reasoner.language.theory import Fragment, Resident, Theory, Variable
+from reasoner.model.arrays import Growing, Index, Ints, Numbering, distinct
+from reasoner.model.errors import ModelError, TooLargeError, listing
+
+SOLUTIONS = 10_000_000
+"""The limit on the solutions of one context."""
+_FEW_SUBJECTS, _FEW_JOINS = 500, 8
+_STEP_BITS = 32
+
+
+def key_of(subjects: Ints, steps: Ints | int = 0) -> Ints:
+    """Within a variable, a node is its subject and its step in one number."""
+    return subjects << _STEP_BITS | steps
+
+
+def split(keys: Ints) -> tuple[Ints, Ints]:
+    return keys >> _STEP_BITS, keys & (1 << _STEP_BITS) - 1
+
+
+class World:
+    """A *subject* numbers a tuple of entities: it is 0 for none, and the term's own number for one."""
+
+    def __init__(self, vocabulary: Vocabulary, theory: Theory) -> None:
+        self.vocabulary, self.graph, self.theory = vocabulary, vocabulary.graph, theory
+        self._tuples = Numbering[tuple[int, ...]]()
+        self._solutions: dict[tuple[Fragment, tuple[str, ...]], Solutions] = {}
+        self._facts: dict[str, tuple[Ints, Ints]] = {}
+
+    def subjects(self, entities: Sequence[Ints], count: int) -> Ints:
+        if len(entities) < 2:
+            return entities[0] if len(entities) else np.zeros(count, np.int64)
+        return self._tuples.number(zip(*(column.tolist() for column in entities), strict=True))
+
+    def entities(self, subjects: Ints, arity: int) -> list[Ints]:
+        if arity < 2:
+            return [subjects][:arity]
+        return list(np.array([self._tuples.items[subject] for subject in subjects.tolist()]).reshape(-1, arity).T)
+
+    def term_name(self, term: float) -> str:
+        return plain(self.graph.terms.items[int(term)])
+
+    def subject_names(self, variable: Variable, keys: Ints) -> list[str]:
+        """The entities of each node, by local name, or by IRI where two entities share one."""
+        columns = [self.graph.texts(column) for column in self.entities(split(keys)[0], variable.arity)]
+        short = self.vocabulary.entities.shortest
+        return [", ".join(map(short, row)) for row in zip(*columns, strict=True)] if columns else [""] * len(keys)
+
+    def node_names(self, variable: Variable, keys: Ints) -> list[str]:
+        name, comma = variable.name, ", " * (variable.arity > 0)
+        pairs = zip(self.subject_names(variable, keys), split(keys)[1].tolist(), strict=True)
+        return [f"{name}({who}{comma}{step})" if variable.timed else f"{name}({who})" for who, step in pairs]
+
+    def node_name(self, variable: Variable, key: int) -> str:
+        return self.node_names(variable, np.array([key]))[0]
+
+    def solutions(self, resident: Resident) -> "Solutions":
+        key = (resident.fragment, resident.head)
+        if key not in self._solutions:
+            self._solutions[key] = Solutions(self, *key)
+        return self._solutions[key]
+
+    def population(self, variable: Variable) -> Ints:
+        """Every subject that the variable has a node for."""
+        found = [self.solutions(resident).everyone() for resident in variable.residents]
+        return np.unique(np.concatenate([np.empty(0, np.int64), *found]))
+
+    def definers(self, variable: Variable, subjects: Ints) -> Ints:
+        """Which of the variable's residents defines each subject's nodes, or -1 if none does."""
+        residents = variable.residents
+        matches = np.array([self.solutions(resident).find(subjects)[1] > 0 for resident in residents])
+        chosen = np.full(len(subjects), -1)
+        for i, resident in enumerate(residents):
+            rivals = [
+                other is not resident and other.fragment.term not in resident.fragment.overrides for other in residents
+            ]
+            chosen[matches[i] & ~matches[rivals].any(axis=0)] = i
+        for row in np.flatnonzero((chosen < 0) & matches.any(axis=0))[:1]:
+            rivals = [resident for resident, matched in zip(residents, matches[:, row], strict=True) if matched]
+            node = self.node_name(variable, int(key_of(subjects[row])))
+            names = listing(rival.fragment.name for rival in rivals)
+            raise rivals[-1].source.error(0, f"{node} is defined by {names}, and none mebn:overrides the rest")
+        return chosen
+
+    def why_absent(self, variable: Variable, key: int) -> str:
+        fragments = [resident.fragment for resident in variable.residents]
+        widest = min(fragments, key=lambda fragment: len(fragment.overrides))
+        entities = self.entities(split(np.array([key]))[0], variable.arity)
+        head = next(resident.head for resident in variable.residents if resident.fragment is widest)
+        bound = listing(f"?{name} = {self.term_name(column[0])}" for name, column in zip(head, entities, strict=True))
+        pattern = " ".join(widest.context.pattern.split())
+        others = listing((fragment.name for fragment in fragments if fragment is not widest), "or")
+        return (
+            f"{self.node_name(variable, key)} does not exist: the context of MFrag {widest.name}, "
+            f"'{pattern[:160]}{'…' * (len(pattern) > 160)}', has no solution{f' with {bound}' if bound else ''}"
+            + (f", nor has that of {others}" if others else "")
+        )
+
+    def fact(self, name: str, subjects: Ints) -> Ints:
+        """Each subject's one value of a fact property."""
+        if name not in self._facts:
+            owners, values = map(self.graph.terms.number, self.graph.columns(f"SELECT ?s ?o {{ ?s {name} ?o }}"))
+            order = np.argsort(owners)
+            self._facts[name] = owners[order], values[order]
+        owners, values = self._facts[name]
+        first, end = np.searchsorted(owners, subjects), np.searchsorted(owners, subjects, "right")
+        for row in np.flatnonzero(end - first != 1)[:1]:
+            found = listing(sorted(map(self.term_name, values[first[row] : end[row]])))
+            has = f"the values {found}" if found else "no value"
+            raise FactFault(f"{self.term_name(subjects[row])} has {has} for {plain(name)}, and needs exactly one", row)
+        return values[first]
+
+    @cached_property
+    def store_without_findings(self) -> ox.Store:
+        """For the rare context whose predicate is a variable, and so could match a finding."""
+        hidden, store = {*self.theory.variables, *OBSERVATION_PROPERTIES}, ox.Store()
+        store.extend(quad for quad in self.graph.store if str(quad.predicate) not in hidden)
+        return store
+
+
+class FactFault(ModelError):
+    def __init__(self, cause: str, row: int) -> None:
+        super().__init__(cause)
+        self.row = row
+
+
+class Solutions:
+    """A context's solutions, grouped by the subject that a head makes of them.
+
+    A question about a few subjects joins for those alone. Once that has happened often, one join serves the rest.
+    """
+
+    def __init__(self, world: World, fragment: Fragment, head: tuple[str, ...]) -> None:
+        self._world, self._fragment, self._head = world, fragment, head
+        self.columns = {name: Growing(np.int64) for name in fragment.used_variables}
+        self._slot, self._first, self._count = Index(), Growing(np.int64), Growing(np.int64)
+        self._everyone: Ints | None = None
+        self._joins = 0
+
+    def find(self, subjects: Ints) -> tuple[Ints, Ints]:
+        """Where each subject's solutions start in `columns`, and how many there are."""
+        slots = self._slot.get(subjects)
+        if self._everyone is None and (slots < 0).any():
+            unknown = np.unique(subjects[slots < 0])
+            if values := self._values_clause(unknown):
+                self._record(unknown, 0, 0)
+                self._join(values)
+            else:
+                self.everyone()
+            slots = self._slot.get(subjects)
+        known = slots >= 0
+        first, count = np.zeros((2, len(slots)), np.int64)
+        first[known], count[known] = self._first.values[slots[known]], self._count.values[slots[known]]
+        return first, count
+
+    def everyone(self) -> Ints:
+        if self._everyone is None:
+            self._everyone = self._join("")
+        return self._everyone
+
+    def _values_clause(self, subjects: Ints) -> str:
+        head, graph = self._head, self._world.graph
+        # With several entities the whole join may be a cross product, so it is avoided for as long as possible.
+        is_worthwhile = len(head) > 1 or (len(subjects) <= _FEW_SUBJECTS and self._joins < _FEW_JOINS)
+        if not (
+            head and is_worthwhile and len(set(head)) == len(head) and self._fragment.context.anchored >= set(head)
+        ):
+            return ""
+        columns = [graph.texts(column) for column in self._world.entities(subjects, len(head))]
+        if not all(all(map(is_iri, column)) for column in columns):
+            return ""
+        rows = " ".join(f"({' '.join(row)})" for row in zip(*columns, strict=True))
+        return f"VALUES ({' '.join(f'?{name}' for name in head)}) {{ {rows} }}"
+
+    def _join(self, values: str) -> Ints:
+        world, context = self._world, self._fragment.context
+        store = world.store_without_findings if context.reads_any_property else None
+        texts = world.graph.columns(f"{context.query(self.columns, values)} LIMIT {SOLUTIONS + 1}", store)
+        if len(texts[0]) > SOLUTIONS:
+            raise TooLargeError(str(context.source.error(0, f"it has more than the limit of {SOLUTIONS:,} solutions")))
+        self._joins += 1
+        columns = {name: world.graph.terms.number(column) for name, column in zip(self.columns, texts, strict=False)}
+        is_bound = np.ones(len(texts[0]), bool)
+        for name in self._head:
+            is_bound &= columns[name] != UNBOUND
+        rows = np.flatnonzero(is_bound)
+        subjects = world.subjects([columns[name][rows] for name in self._head], len(rows))
+        first, group = distinct(subjects)
+        rows, counts, start = rows[np.argsort(group, kind="stable")], np.bincount(group), 0
+        for name, column in columns.items():
+            start = self.columns[name].extend(column[rows], len(rows))
+        self._record(subjects[first], start + np.cumsum(counts) - counts, counts)
+        return subjects[first]
+
+    def _record(self, subjects: Ints, first: Ints | int, count: Ints | int) -> None:
+        self._count.extend(count, len(subjects))
+        self._slot.put(subjects, self._first.extend(first, len(subjects)) + np.arange(len(subjects)))

@@ -1,0 +1,215 @@
+"""The grammar of a resident. Conditions and numbers share one expression grammar, and `resolve` tells them apart."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import pyparsing as pp
+
+from reasoner.language import syntax as s
+from reasoner.language.source import Source
+
+NESTING = 20
+LENGTH = 5_000_000
+
+_WORDS = (
+    "initially uniform same if then else table mix forbid noisy_or noisy_max cast true false rest any all not and or "
+    "count min max exp latest"
+)
+RESERVED = frozenset([*_WORDS.split(), "t", "dt"])
+_LETTER = r"""[^\x00-\x2f\x3a-\x40\x5b-\x5e\x60\x7b-\x7f\s]"""
+LOCAL = rf"{_LETTER}+(?:[-.%]{_LETTER}+)*"
+IRI = r"""<[A-Za-z][\w+.-]*:[^<>"{}|^`\\\s]*>"""
+_END = rf"(?!{_LETTER})(?!-(?!\d){_LETTER})"  # so that `all-clear` is a name, and `then-1` is not
+_COMMENT = re.compile(rf"({IRI})|#[^\r\n]*")
+
+
+def parse_head(source: Source, prefixes: frozenset[str]) -> s.Call:
+    return _parse(_grammar(prefixes)[0], source, whole=False)
+
+
+def parse_resident(source: Source, prefixes: frozenset[str]) -> s.Definition:
+    return _parse(_grammar(prefixes)[1], source, whole=True)
+
+
+def _parse(element: pp.ParserElement, source: Source, whole: bool) -> Any:
+    if len(source.text) > LENGTH:
+        raise source.error(0, f"the text is longer than the limit of {LENGTH:,} characters")
+    text = _COMMENT.sub(lambda match: match[1] or " " * len(match[0]), source.text).replace("\xa0", " ")
+    depth = 0
+    for bracket in re.finditer(r"[][(){}]", text if whole else ""):
+        depth += 1 if bracket[0] in "([{" else -1
+        if depth > NESTING:
+            raise source.error(bracket.start(), f"brackets nest deeper than the limit of {NESTING}")
+    try:
+        return element.parse_string(text)[0]
+    except pp.ParseBaseException as error:
+        ahead = re.match(rf"\??{_LETTER}{{1,40}}|\S", text[error.loc :])
+        found = f"'{ahead[0]}'" if ahead else "the end"
+        if ahead and ahead[0] in RESERVED and re.search("state|name", error.msg):
+            found += ", which is a reserved word: a term with that name needs its prefix"
+        if prefix := re.search(
+            rf"([A-Za-z][\w-]*):(?=[A-Za-z]{_LETTER}*\()", text[max(error.loc - 30, 0) : error.loc + 30]
+        ):
+            found += f" (the prefix {prefix[1]}: is not declared)" * (prefix[1] not in prefixes | RESERVED)
+        raise source.error(error.loc, f"{error.msg.replace('Expected', 'expected')}, found {found}") from None
+    except RecursionError:
+        raise source.error(0, f"the text nests deeper than the limit of {NESTING}") from None
+
+
+def _node(element: pp.ParserElement, build: Callable[..., Any]) -> pp.ParserElement:
+    """An element that gives `build(position, *tokens)`."""
+
+    def action(text: str, at: int, tokens: pp.ParseResults) -> list[Any]:
+        while text[at : at + 1].isspace():
+            at += 1
+        return [build(at, *tokens)]
+
+    return element.set_parse_action(action)
+
+
+def _word(word: str) -> pp.ParserElement:
+    return pp.Regex(word + (rf"(?!{_LETTER})" if word in ("t", "dt") else _END)).set_name(f"'{word}'")
+
+
+def _skip(text: str) -> pp.ParserElement:
+    return pp.Suppress(_word(text) if text[0].isalpha() else pp.Literal(text).set_name(f"'{text}'"))
+
+
+def _list(element: pp.ParserElement) -> pp.ParserElement:
+    return element + pp.ZeroOrMore(_skip(",") - element)
+
+
+def _pairs(parts: tuple[Any, ...]) -> tuple[tuple[Any, Any], ...]:
+    return tuple(zip(parts[::2], parts[1::2], strict=False))
+
+
+def _fold(operand: pp.ParserElement, symbol: pp.ParserElement) -> pp.ParserElement:
+    chain = pp.And([operand, pp.ZeroOrMore(symbol - operand)])
+    return _node(chain, lambda at, first, *rest: s.Fold(at, first, _pairs(rest)) if rest else first)
+
+
+def _cases(condition: pp.ParserElement, value: pp.ParserElement) -> pp.ParserElement:
+    branch = _skip("if") - condition - _skip("then") - value - _skip("else")
+    return _node(pp.OneOrMore(branch) - value, lambda at, *parts: s.Cases(at, _pairs(parts), parts[-1]))
+
+
+@lru_cache(maxsize=32)
+def _grammar(prefixes: frozenset[str]) -> tuple[pp.ParserElement, pp.ParserElement]:
+    """The grammars of a head and of a whole resident. `Low:rest` is one name only if `Low` is among the prefixes."""
+    opening, closing, colon = _skip("("), _skip(")"), _skip(":")
+    reserved = rf"(?:{_WORDS.replace(' ', '|')}){_END}|d?t(?!{_LETTER})"
+    declared = "|".join(map(re.escape, sorted(prefixes)))
+    name = pp.Regex(rf"{IRI}|(?:{declared}):{LOCAL}|(?!{reserved}){LOCAL}").set_name("a name")
+    variable = _node(pp.Regex(rf"\?{_LETTER}+"), lambda at, text: s.Var(at, text[1:]))
+    digits = pp.Regex(rf"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?!{_LETTER})").set_name("a number")
+    number = _node(digits.copy(), lambda at, text: s.Number(at, float(text)))
+    truth = _node(_word("true") | _word("false"), s.Name)
+    state = (variable | truth | _node(name.copy(), s.Name)).set_name("a state")
+
+    term = pp.Forward().set_name("a term")
+    amount = (number | variable | term).set_name("a number of steps")
+    lag = _node(_skip("t") + pp.Opt(_skip("-") - amount), lambda at, by=None: s.Lag(at, by or s.Number(at, 0.0)))
+    argument = lag | _node(_word("latest"), s.Keyword) | number | term | state
+    argument.set_name("an entity or a step")
+    call = name + opening - (closing | _list(argument) - closing).set_name("an entity, a step or ')'")
+    term <<= _node(call, lambda at, text, *arguments: s.Call(at, text, arguments))
+
+    expression, factor = pp.Forward().set_name("a condition or a number"), pp.Forward().set_name("a number")
+    atom = pp.MatchFirst(
+        [
+            number,
+            term,
+            state,
+            _node(_word("dt"), s.Keyword),
+            opening - expression - closing,
+            _node(pp.Regex(rf"(?:any|all|count|exp){_END}") - opening - expression - closing, s.Unary),
+            _node(
+                pp.Regex(rf"(?:min|max){_END}") - opening - _list(expression) - closing,
+                lambda at, which, first, *rest: s.Fold(at, first, tuple((which, other) for other in rest)),
+            ),
+            _cases(expression, expression),
+        ]
+    )
+    power = _node(
+        atom + pp.Opt(pp.Literal("^") - factor), lambda at, base, *by: s.Fold(at, base, (by,)) if by else base
+    )
+    negative = _node(_skip("-") - factor, lambda at, operand: s.Unary(at, "neg", operand))
+    factor <<= (negative | power).set_name("a number, a term or a state")
+    total = _fold(_fold(factor, pp.Regex(r"[*/]")), pp.Regex(r"[-+]"))
+    comparison = _node(
+        pp.And([total, pp.Opt(pp.Regex(r"[<>!]=|[<>=]") - total)]),
+        lambda at, left, *rest: s.Compare(at, rest[0], left, rest[1]) if rest else left,
+    )
+    negation = _node(
+        pp.And([pp.ZeroOrMore(_word("not")), comparison]),
+        lambda at, *parts: s.Unary(at, "not", parts[-1]) if len(parts) % 2 == 0 else parts[-1],
+    )
+    expression <<= _fold(_fold(negation, _word("and")), _word("or"))
+
+    distribution = pp.Forward()
+    weight = (_node(_word("rest"), s.Keyword) | expression).set_name("a weight")
+    row = _node(
+        _skip("[")
+        - pp.Group(_list(state - colon - weight))
+        - _skip("]").set_name("',' or ']'")
+        + pp.Opt(_skip("@") - digits),
+        lambda at, parts, cases=None: s.Row(at, tuple(parts[::2]), tuple(parts[1::2]), cases and float(cases)),
+    )
+    key = (_node(pp.Literal("*"), s.Keyword) | state).set_name("a state or '*'")
+    table_row = _node(_list(key) - colon - distribution, lambda at, *parts: (parts[:-1], parts[-1]))
+    table_end = _skip("}").set_name("a row or '}'")
+    gate_end = _skip(")").set_name("';' or ')'")
+
+    def gate(kind: str, base: pp.ParserElement, effects: pp.ParserElement) -> pp.ParserElement:
+        clause = _node(expression - colon - effects, lambda at, condition, *rest: s.Clause(at, condition, rest))
+        whole = _word(kind) - opening - base - pp.ZeroOrMore(_skip(";") - clause) - gate_end
+        return _node(whole, lambda at, word, first, *clauses: s.Gate(at, word, first, clauses))
+
+    distribution <<= pp.MatchFirst(
+        [
+            row,
+            _cases(expression, distribution),
+            _node(_word("uniform"), s.Keyword),
+            _node(_skip("same") - opening - term - closing, s.Same),
+            _node(
+                _skip("table")
+                - opening
+                - pp.Group(_list(term))
+                - closing
+                - _skip("{")
+                - pp.OneOrMore(table_row)
+                - table_end,
+                lambda at, terms, *rows: s.Lookup(at, tuple(terms), rows),
+            ),
+            _node(
+                _skip("mix") - opening - _list(weight - colon - distribution) - _skip(")").set_name("',' or ')'"),
+                lambda at, *parts: s.Mix(at, parts[::2], parts[1::2]),
+            ),
+            _node(
+                _skip("forbid")
+                - opening
+                - distribution
+                - pp.ZeroOrMore(_skip(";") - expression - colon - state)
+                - gate_end,
+                lambda at, base, *parts: s.Forbid(at, base, _pairs(parts)),
+            ),
+            gate("noisy_or", expression, expression),
+            gate("noisy_max", distribution, distribution),
+            gate("cast", expression, expression - _skip(",") - expression),
+        ]
+    ).set_name("a distribution (a [row], if, table, mix, same, uniform, forbid, noisy_or, noisy_max or cast)")
+
+    now = pp.Opt(pp.Opt(_skip(",")) + _node(_skip("t"), lambda at: s.Lag(at, s.Number(at, 0.0))))
+    variables = pp.Opt(variable + pp.ZeroOrMore(_skip(",") + variable))
+    head = _node(
+        name - opening - variables - now - _skip(")").set_name("a ?variable, t or ')'"),
+        lambda at, text, *arguments: s.Call(at, text, arguments),
+    )
+    end = pp.StringEnd().set_name("the end (one annotation defines one variable)")
+    resident = _node(
+        pp.And([head, _skip("~") - distribution - pp.Opt(_skip("initially") - distribution) - end]),
+        lambda at, first, main, initial=None: s.Definition(at, first, main, initial),
+    )
+    return head.parse_with_tabs(), resident.parse_with_tabs()

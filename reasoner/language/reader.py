@@ -1,0 +1,237 @@
+"""Reading a theory from a graph's annotations.
+
+It takes two passes. The heads say which properties are random, which entailment must know; the bodies can be read
+only after entailment, which gives the states.
+"""
+
+from dataclasses import dataclass, replace
+from graphlib import CycleError, TopologicalSorter
+
+from reasoner.graph.documents import Library
+from reasoner.graph.readings import Signature
+from reasoner.graph.terms import MEBN, iri, is_iri, is_literal, namespace, plain
+from reasoner.graph.vocabulary import Links, UnknownName, Vocabulary
+from reasoner.language import syntax as s
+from reasoner.language.clocks import set_clocks
+from reasoner.language.context import Context, read_context, split_prefixes
+from reasoner.language.grammar import parse_head, parse_resident
+from reasoner.language.resolve import Resolver
+from reasoner.language.source import Source
+from reasoner.language.states import BOOLEAN, states_of_bands, states_of_range
+from reasoner.language.theory import Fragment, Resident, Theory, Variable, is_lagged
+from reasoner.model.errors import Faults, ModelError, ReasonerError, listing, suggest
+
+_COMBINERS = ("last", "mean", "min", "max")
+_NOT_YET = {"derived": "derived readings", "from": "lifetimes", "until": "lifetimes"}
+
+
+@dataclass
+class _Draft:
+    """An MFrag of which only the heads are read."""
+
+    term: str
+    context: Source
+    prefixes: dict[str, str]
+    residents: list[tuple[Source, str | None]]
+
+
+class TheoryReader:
+    def __init__(self, vocabulary: Vocabulary, library: Library, faults: Faults) -> None:
+        self._vocabulary, self._library, self._graph, self._faults = vocabulary, library, vocabulary.graph, faults
+        self.signatures: dict[str, Signature] = {}
+        self._first_source: dict[str, Source] = {}
+        self._declared = self._graph.matches("?x a mebn:MFrag")
+        annotated = self._graph.matches("?x mebn:resident|mebn:context ?text")
+        self._drafts = [self._draft(term) for term in sorted({*self._declared, *annotated}) if self._is_named(term)]
+
+    def _fault(self, subject: str, cause: str) -> None:
+        documents = (document.name for triple, document in self._library.stated_in.items() if triple[0] == subject)
+        self._faults.add(ModelError(f"{next(documents, 'the graph')}: MFrag {plain(subject)}: {cause}"))
+
+    def _is_named(self, term: str) -> bool:
+        if not is_iri(term):
+            self._fault(term, "an MFrag needs an IRI, which gives ':' its meaning")
+        return is_iri(term)
+
+    def _sources(self, fragment: str, role: str) -> list[Source]:
+        texts = self._graph.matches(f"{fragment} mebn:{role} ?x")
+        if not all(map(is_literal, texts)):
+            self._fault(fragment, f"its mebn:{role} must be text")
+        stated_in = self._library.stated_in
+        return [
+            Source(plain(text), role, plain(fragment), stated_in.get((fragment, iri(f"mebn:{role}"), text)))
+            for text in filter(is_literal, texts)
+        ]
+
+    def _draft(self, term: str) -> _Draft:
+        contexts, residents = self._sources(term, "context"), self._sources(term, "resident")
+        if term not in self._declared:
+            self._fault(term, "it has a context or a resident, but is not declared a mebn:MFrag")
+        if len(contexts) > 1:
+            self._fault(term, f"it has {len(contexts)} contexts, and may have only one")
+        context = contexts[0] if contexts else Source("", "context", plain(term), None)
+        draft = _Draft(term, context, split_prefixes(context.text, namespace(term))[0], [])
+        for source in residents:
+            with self._faults.collect():
+                head = parse_head(source, frozenset(draft.prefixes))
+                source, name = replace(source, role=f"resident {head.name}"), None
+                with self._faults.collect():
+                    name = self._declare(head, source, draft)
+                draft.residents.append((source, name))
+        return draft
+
+    def _declare(self, head: s.Call, source: Source, draft: _Draft) -> str:
+        try:
+            name = self._vocabulary.properties.find(head.name, draft.prefixes, draft.prefixes[""])
+        except UnknownName as error:
+            raise source.error(head.at, str(error).replace("not a known", "not a declared")) from None
+        arity = sum(isinstance(argument, s.Var) for argument in head.arguments)
+        is_relation = arity == 2 and name in self._vocabulary.object_properties
+        signature = Signature(arity, len(head.arguments) > arity, is_relation)
+        first = self._first_source.setdefault(name, source)
+        if self.signatures.setdefault(name, signature) != signature:
+            raise source.error(head.at, f"MFrag {first.fragment} gives {head.name} other arguments")
+        if any(name == other for _, other in draft.residents):
+            raise source.error(head.at, f"this MFrag defines {head.name} twice")
+        return name
+
+    def read(self) -> Theory:
+        """The theory. If there are faults, it holds only the residents that have none."""
+        self._check_annotations()
+        variables: dict[str, Variable | None] = dict.fromkeys(self.signatures)
+        for name in variables:
+            with self._faults.collect():
+                variables[name] = self._variable(name)
+        overrides = Links(self._graph.pairs("mebn:overrides"))
+        fragments = [self._fragment(draft, variables, overrides) for draft in self._drafts]
+        theory = Theory({name: found for name, found in variables.items() if found}, list(filter(None, fragments)))
+        set_clocks(theory, self._library, self._faults)
+        self._check_cycles(theory)
+        self._publish(theory)
+        return theory
+
+    def _variable(self, name: str) -> Variable:
+        signature, library = self.signatures[name], self._library
+        bands, unit, combine = (library.setting(setting, name) for setting in ("bands", "unit", "combine"))
+        if signature.is_relation:
+            states = BOOLEAN
+        elif bands:
+            try:
+                states = states_of_bands(plain(bands[0]), self._vocabulary, namespace(name))
+            except ReasonerError as error:
+                raise ModelError(f"{bands[1].name}: the mebn:bands of {plain(name)}: {error}") from None
+            if unit and len({value for value, _ in library.settings["unit", name]}) > 1 and unit[1].replaces(bands[1]):
+                raise ModelError(
+                    f"{unit[1].name}: it changes the mebn:unit of {plain(name)}, so it must restate the bands"
+                )
+        else:
+            try:
+                states = states_of_range(name, self._vocabulary)
+            except ModelError as error:
+                raise self._first_source[name].error(0, str(error)) from None
+        variable = Variable(name, signature.arity, signature.timed, states, library.unit_of(name))
+        for edge in states.bands.edges if states.bands else ():
+            if isinstance(edge, str):
+                if edge in self.signatures or not signature.arity:
+                    cause = f"the edge {plain(edge)} must be a fact of the first entity of {plain(name)}"
+                    raise ModelError(f"{bands and bands[1].name}: {cause}")
+                variable.edge_units[edge] = library.unit_of(edge)
+        if combine:
+            variable.combine, place = plain(combine[0]), f"{combine[1].name}: the mebn:combine of {plain(name)}"
+            if variable.combine not in _COMBINERS:
+                raise ModelError(f"{place} is '{variable.combine}', but must be {listing(_COMBINERS, 'or')}")
+            if not {"last": True, "mean": states.bands}.get(variable.combine, states.is_ordered):
+                raise ModelError(
+                    f"{place} is {variable.combine}, which needs bands" + " or ranks" * (variable.combine != "mean")
+                )
+        return variable
+
+    def _fragment(self, draft: _Draft, variables: dict[str, Variable | None], overrides: Links[str]) -> Fragment | None:
+        faults, before = self._faults, len(self._faults.errors)
+        context: Context | None = None
+        with faults.collect():
+            context = read_context(draft.context, draft.prefixes[""], self._vocabulary, self.signatures, faults)
+        beaten = overrides.reach(*overrides[draft.term])
+        if draft.term in beaten:
+            self._fault(draft.term, f"mebn:overrides goes in a circle, among {listing(sorted(map(plain, beaten)))}")
+        theories = self._graph.matches(f"{draft.term} mebn:partOf ?x")
+        fragment = context and Fragment(draft.term, context, theories, beaten)
+        is_sound = len(faults.errors) == before
+        for source, name in draft.residents:
+            variable, before = variables.get(name or ""), len(faults.errors)
+            with faults.collect():
+                parsed = parse_resident(source, frozenset(draft.prefixes))
+                if variable:
+                    resolver = Resolver(variable, source, context, draft.prefixes, variables, self._vocabulary, faults)
+                    bodies = resolver.definition(parsed)
+                    head = tuple(part.name for part in parsed.head.arguments if isinstance(part, s.Var))
+                    if fragment and is_sound and len(faults.errors) == before and resolver.is_whole:
+                        fragment.residents.append(Resident(variable, fragment, source, head, *bodies))
+                        variable.residents.append(fragment.residents[-1])
+                        continue
+            if variable:
+                variable.is_broken = True
+        if not draft.residents and is_sound and not self._graph.has(f"{draft.term} mebn:resident|mebn:derived ?text"):
+            self._fault(draft.term, "it has no mebn:resident")
+        return fragment
+
+    def _check_annotations(self) -> None:
+        graph = self._graph
+        theories = graph.matches("?x a mebn:MTheory")
+        for link, kind, known in (("partOf", "MTheory", theories), ("overrides", "MFrag", self._declared)):
+            for subject, target in graph.pairs(f"mebn:{link}"):
+                if target not in known:
+                    near = [other for other in known if plain(other) == plain(target)]
+                    hint = f"; did you mean {near[0]}?" if near else suggest(plain(target), map(plain, known))
+                    self._fault(subject, f"its mebn:{link}, {plain(target)}, is not a declared mebn:{kind}{hint}")
+        for annotation, what in _NOT_YET.items():
+            for subject in graph.matches(f"?x mebn:{annotation} ?value")[:1]:
+                self._faults.add(ModelError(f"{plain(subject)} has mebn:{annotation}, but {what} are not supported"))
+        for kind, numbers in (("rank", self._vocabulary.ranks), ("value", self._vocabulary.values)):
+            for state in graph.matches(f"?x mebn:{kind} ?a, ?b FILTER (?a != ?b)") + [
+                k for k, n in numbers.items() if n != n
+            ]:
+                self._faults.add(ModelError(f"the mebn:{kind} of {plain(state)} must be one number"))
+
+    def _check_cycles(self, theory: Theory) -> None:
+        """Find what persists, and the cycles that no facts could avoid. Grounding finds the others."""
+        feeds = Links((p.variable, r.variable) for r in theory.residents for p in r.parents)
+        certain: dict[Variable, list[Variable]] = {}
+        for resident in theory.residents:
+            variable = resident.variable
+            for parent in filter(is_lagged, resident.parents):
+                variable.persists |= parent.variable in feeds.reach(variable)
+            own = (
+                tuple(s.Var(0, name) for name in resident.head),
+                s.Lag(0, s.Number(0, 0.0)) if variable.timed else None,
+            )
+            if len(variable.residents) == 1 and not variable.is_broken:
+                parents = (node for node in resident.main.walk() if isinstance(node, s.Random))
+                certain[variable] = [parent.variable for parent in parents if (parent.entities, parent.step) == own]
+        try:
+            TopologicalSorter(certain).prepare()
+        except CycleError as error:
+            cycle = error.args[1]
+            resident = cycle[1].residents[0]
+            at = next(parent.at for parent in resident.parents if parent.variable is cycle[0])
+            self._faults.add(resident.source.error(at, f"there is a cycle: {' → '.join(v.name for v in cycle)}"))
+            for variable in cycle:
+                variable.is_broken = True
+
+    def _publish(self, theory: Theory) -> None:
+        """Put the winning settings and the parent links in the graph, for SPARQL."""
+        triples = []
+        for setting, subject in list(self._library.settings):
+            with self._faults.collect():
+                if is_iri(subject) and (stated := self._library.setting(setting, subject)):
+                    triples.append((subject, f"<{MEBN}{setting}>", stated[0]))
+        for resident in theory.residents:
+            fragment, child = resident.fragment, resident.variable.term
+            triples.append((fragment.term, iri("mebn:defines"), child))
+            for parent in resident.parents:
+                triples.append((child, iri("mebn:hasParent"), parent.variable.term))
+                if is_lagged(parent):
+                    triples.append((child, iri("mebn:hasEarlierParent"), parent.variable.term))
+                if all(other.variable is not parent.variable for other in fragment.residents):
+                    triples.append((fragment.term, iri("mebn:hasInput"), parent.variable.term))
+        self._graph.add(triples)
