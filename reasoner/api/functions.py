@@ -14,7 +14,8 @@ import pyoxigraph as ox
 
 from reasoner.api.posterior import entropy
 from reasoner.api.results import Solutions
-from reasoner.graph.sparql import SparqlFault, Token, line_and_column, tokens, vet
+from reasoner.graph.patterns import prefixes_of, properties_read
+from reasoner.graph.sparql import SparqlFault, line_and_column, tokens, vet
 from reasoner.graph.terms import MEBN, is_iri, number, plain
 from reasoner.graph.vocabulary import expand
 from reasoner.grounding.notation import Notation
@@ -45,6 +46,7 @@ def answer_query(text: str, name: str, situation: Situation) -> "Solutions | boo
         vet(text, graph.prefixes, ["FROM"], [MEBN + function for function in FUNCTIONS])
     except SparqlFault as fault:
         raise QueryError(f"{name}, {line_and_column(text, fault.at)}: {fault}") from None
+    graph.complete(properties_read(text, graph.prefixes))
     calls = _Calls(situation)
     functions = {ox.NamedNode(MEBN + function): calls.callback(function) for function in FUNCTIONS}
     for _ in range(PASSES):
@@ -82,10 +84,9 @@ def _as_graph(triples: str, prefixes: dict[str, str]) -> "rdflib.Graph":
 
 
 def _pinned(text: str, prefixes: dict[str, str]) -> str:
-    found, prefixes, parts, done = [*tokens(text), *[Token("", "", 0)] * 2], dict(prefixes), [], 0
+    found, parts, done = tokens(text), [], 0
+    prefixes = prefixes_of(found, prefixes)
     for token, second, third in zip(found, found[1:], found[2:], strict=False):
-        if token.text.upper() == "PREFIX":
-            prefixes[second.text.rstrip(":")] = third.text[1:-1]
         term = expand(token.text, prefixes) if token.kind == "name" and second.text == "(" else None
         if term and term.startswith(f"<{MEBN}"):
             if plain(term) not in FUNCTIONS:

@@ -123,7 +123,7 @@ class KnowledgeBase:
     def ask_all(
         self, name: str, step: int | None = None, *, as_of: int | None = None, findings: Stated = (), do: Stated = ()
     ) -> dict[str, Posterior]:
-        """The posterior of every node of a random property, at one step if it has time, by the names of its entities."""
+        """The posterior of every node of a random property, at one step if it has time, by its entities' names."""
         with self._for_now(findings, as_of):
             variable = self._variable(name)
             if variable.timed != (step is not None):

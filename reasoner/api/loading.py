@@ -66,8 +66,8 @@ def assemble(
     sheets = []
     for source in sources:
         with faults.collect():
-            if (table := as_table(source)) is not None:
-                sheets.append(read_sheet(table, ANCHORS))
+            if (tabular := as_table(source)) is not None:
+                sheets.append(read_sheet(tabular, ANCHORS))
             elif _is_a(source, "rdflib", "Graph"):
                 library.read_rdflib(source)  # type: ignore[arg-type]
             else:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Network:
-    """A network and the findings that came with it. Auxiliary variables stay out of sight, and asking changes nothing."""
+    """A network and the findings that came with it. Auxiliary variables stay hidden, and asking changes nothing."""
 
     def __init__(
         self, flat: FlatNetwork, named: Mapping[int, tuple[str, Sequence[str]]], evidence: Evidence, memory: float

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import cached_property
 from importlib.resources import files
@@ -18,6 +19,8 @@ from reasoner.model.errors import InputError, QueryError, listing, suggest
 
 if TYPE_CHECKING:
     import pandas
+
+_FLOATS = (f"^^<{XSD}double>", f"^^<{XSD}float>")
 
 
 def saved_queries() -> dict[str, Path]:
@@ -97,6 +100,9 @@ class Solutions(Sequence[dict[str, Any]]):
 def _python_value(term: str) -> Any:
     if not term or is_iri(term):
         return IRI(term[1:-1]) if term else None
+    if term.endswith(_FLOATS):
+        with suppress(ValueError):
+            return float(term[1 : term.rindex('"')])
     if term in ("true", "false"):
         return term == "true"
     if term.lstrip("+-").isdigit():
@@ -105,8 +111,6 @@ def _python_value(term: str) -> Any:
     if value == value:
         return value
     try:
-        if term.endswith((f"^^<{XSD}double>", f"^^<{XSD}float>")):
-            return float(plain(term))
         return datetime.fromisoformat(plain(term)) if term.endswith(f"^^<{XSD}dateTime>") else plain(term)
     except ValueError:
         return plain(term)

@@ -54,5 +54,6 @@ def _report(result: ThreatAssessment) -> str:
     meanings = "\n".join(f"{decision}: {advice}" for decision, advice in sorted(result.advice.items()))
     return (
         f"Threat to {len(timelines)} underwater vehicles. The fleet, its log and the probabilities are illustrative.\n"
-        f"Inference is {result.method}, and each step uses only the readings up to it.\n\n{overview}\n\n{alerts}\n\n{meanings}"
+        f"Inference is {result.method}, and each step uses only the readings up to it.\n\n"
+        f"{overview}\n\n{alerts}\n\n{meanings}"
     )

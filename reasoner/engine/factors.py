@@ -36,8 +36,8 @@ class Factors:
             self.variables[variables],
             self.cardinality[variables],
             self.step[variables],
-            np.append(0, np.cumsum(arity)),
-            np.searchsorted(variables, self.scope[entries]),
+            np.append(0, np.cumsum(arity)).astype(np.int32),
+            np.searchsorted(variables, self.scope[entries]).astype(np.int32),
             self.stride[entries],
             self.offset[factors],
             self.floor[factors],
@@ -129,18 +129,46 @@ def sliced(network: FlatNetwork, evidence: Evidence, needed: Relevant) -> tuple[
     offset = np.concatenate([network.offset.values[owners], len(network.pool) + np.cumsum(lengths) - lengths])
     floor = np.concatenate([network.floor.values[owners], [w[w > 0].min(initial=1.0) for w in weights]])
 
-    factor, arcs = ranges(network.first_arc.values[owners], network.arc_count.values[owners])
-    factor = np.concatenate([factor, np.arange(len(offset))])
-    member = np.concatenate([network.parent.values[arcs], owners, soft])
-    stride = np.concatenate([network.stride.values[arcs], np.ones(len(offset), np.int64)])
-    state = evidence.state[member]
-    free = state < 0
-    np.add.at(offset, factor[~free], state[~free] * stride[~free])
-
-    # A variable that a table names twice walks its diagonal: the strides add.
-    key, place = np.unique(factor[free] * len(network) + member[free], return_inverse=True)
-    stride = np.bincount(place, stride[free]).astype(np.int64)
-    variables, scope = np.unique(key % len(network), return_inverse=True)
-    start = np.searchsorted(key, np.arange(len(offset) + 1) * len(network))
+    variables = needed.variables[evidence.state[needed.variables] < 0]
+    arcs = (network.first_arc.values, network.arc_count.values, network.parent.values, network.stride.values)
+    start, scope, stride = _slice(*arcs, evidence.state, np.concatenate([owners, soft]), len(owners), variables, offset)
     cardinality, step = network.cardinality.values[variables], network.step.values[variables]
     return Factors(variables, cardinality, step, start, scope, stride, offset, floor), pool
+
+
+@njit(cache=True, nogil=True)
+def _slice(
+    first_arc: Array,
+    arc_count: Array,
+    parent: Array,
+    arc_stride: Array,
+    state: Array,
+    owners: Array,
+    tables: int,
+    variables: Array,
+    offset: Array,
+) -> tuple[Array, Array, Array]:
+    """List each factor's free variables, and move its offset to the observed states. The first `tables` have parents."""
+    number, most = np.empty(len(state), np.int32), len(owners)
+    for i in range(len(variables)):
+        number[variables[i]] = i
+    for factor in range(tables):
+        most += arc_count[owners[factor]]
+    start, scope, stride = np.zeros(len(owners) + 1, np.int32), np.empty(most, np.int32), np.empty(most, np.int32)
+    end = 0
+    for factor in range(len(owners)):
+        owner = owners[factor]
+        for i in range(-1, arc_count[owner] if factor < tables else 0):
+            v, step = (owner, 1) if i < 0 else (parent[first_arc[owner] + i], arc_stride[first_arc[owner] + i])
+            if state[v] >= 0:
+                offset[factor] += np.int64(state[v]) * step
+                continue
+            at = start[factor]
+            while at < end and scope[at] != number[v]:
+                at += 1
+            if at == end:
+                scope[end], stride[end] = number[v], 0
+                end += 1
+            stride[at] += step  # a variable that a table names twice walks its diagonal
+        start[factor + 1] = end
+    return start, scope[:end], stride[:end]

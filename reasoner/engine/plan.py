@@ -41,21 +41,18 @@ class Plan:
     def __init__(self, factors: Factors, targets: Ints, varies: Flags, memory: float = MEMORY) -> None:
         self.memory = memory
         self.columns = int(factors.cardinality[targets].sum())
-        rank, size, widest = _best_order(factors, min(memory / _ENTRY_BYTES, 2.0**31))
+        rank, size, widest = _best_order(factors, min(memory / _ENTRY_BYTES, 2.0**31 - 1))
         if size > WORK:
             self.price = Price(size, np.inf, widest)
             return
-        cardinality = np.empty_like(factors.cardinality)
-        cardinality[rank] = factors.cardinality
-        scope = rank[factors.scope]
-        by_rank = np.argsort(np.repeat(np.arange(len(factors)), np.diff(factors.start)) * len(rank) + scope)
+        cardinality, scope, stride = tape.ranked(
+            factors.cardinality, factors.start, factors.scope, factors.stride, rank
+        )
         ops, slots, variables, forward = tape.schedule(
-            cardinality, factors.start, scope[by_rank], varies, rank[targets], len(widest)
+            cardinality, factors.start, scope, varies, rank[targets], len(widest)
         )
         address, length = tape.allocate(ops, slots, forward)
-        patterns, self._nests, self._entries, products = tape.find_patterns(
-            cardinality, factors.stride[by_rank], ops, slots, variables
-        )
+        patterns, self._nests, self._entries, products = tape.find_patterns(cardinality, stride, ops, slots, variables)
         self._outline = kernel.Tape(ops, patterns, np.empty(0), address, length, forward, len(targets))
         self.price = Price(products, length * _ENTRY_BYTES + self._entries * 4, widest)
 

@@ -24,6 +24,22 @@ INDEX, OUTER, INNER, SUMMED, KEY = range(5)
 _INNER_ENTRIES = 256
 
 
+@njit(cache=True, nogil=True)
+def ranked(cardinality: Array, start: Array, scope: Array, stride: Array, rank: Array) -> tuple[Array, Array, Array]:
+    """The cardinalities, scopes and strides with variables numbered by rank, and each scope sorted."""
+    states, members, steps = np.empty_like(cardinality), np.empty_like(scope), np.empty_like(stride)
+    for v in range(len(rank)):
+        states[rank[v]] = cardinality[v]
+    for factor in range(len(start) - 1):
+        for i in range(start[factor], start[factor + 1]):
+            at = i
+            while at > start[factor] and members[at - 1] > rank[scope[i]]:
+                members[at], steps[at] = members[at - 1], steps[at - 1]
+                at -= 1
+            members[at], steps[at] = rank[scope[i]], stride[i]
+    return states, members, steps
+
+
 @njit(cache=True, inline="always")
 def _emit(ops: Array, slots: Array, done: int, inputs: int, left: int, right: int, like: int) -> int:
     """Write operation number `done`, whose result has the variables of the slot `like`."""
@@ -45,12 +61,12 @@ def schedule(
     """
     count, one = len(cardinality), len(start) - 1
     inputs, most = one + 1, 6 * one + 3 * count + len(targets) + 1
-    ops, slots = np.empty((most, 4), np.int32), np.zeros((inputs + most, 3), np.int64)
+    ops, slots = np.empty((most, 4), np.int32), np.empty((inputs + most, 3), np.int32)
     variables = np.empty(len(scope) + (one + count) * width + len(targets), np.int32)
     uses, bucket = np.zeros(count, np.int32), np.full(count + 1, -1, np.int32)
     following, members = np.empty(inputs + most, np.int32), np.empty(inputs + count, np.int32)
     listed, done = len(scope), 0
-    slots[one, SIZE] = 1
+    slots[one, BEGIN], slots[one, END], slots[one, SIZE] = 0, 0, 1
     for factor in range(one):
         size = 1
         for i in range(start[factor], start[factor + 1]):

@@ -44,14 +44,17 @@ def _entail_links(vocabulary: Vocabulary, findings: Collection[str]) -> None:
         return [p for p in properties if is_iri(p) and p not in findings and graph.has(f"?s {p} ?o")]
 
     def spread(p: str) -> None:
-        others = [(q, turned) for q, turned in implies.reach((p, False)) - {(p, False)} if is_iri(q)]
-        heads = [f"?o {q} ?s ." if turned else f"?s {q} ?o ." for q, turned in others if not is_built_in(q)]
-        if heads:
-            graph.update(f"INSERT {{ {' '.join(heads)} }} WHERE {{ ?s {p} ?o }}")
+        for q, turned in sorted(implies.reach((p, False)) - {(p, False)}):
+            if is_iri(q) and not is_built_in(q):
+                head = f"?o {q} ?s" if turned else f"?s {q} ?o"
+                graph.deferred.setdefault(q, []).append(f"INSERT {{ {head} }} WHERE {{ ?s {p} ?o }}")
+        graph.complete(read_here)
 
+    # Most inverses and superproperties are never read, so they wait unless loading itself reads them.
+    transitive, functional = graph.matches("?x a owl:TransitiveProperty"), graph.matches("?x a owl:FunctionalProperty")
+    read_here = {*findings, *transitive, *functional, *vocabulary.domains.targets, *vocabulary.ranges.targets}
     for p in in_use(sorted({p for p, _, _ in steps})):
         spread(p)
-    transitive = graph.matches("?x a owl:TransitiveProperty")
     while open_ended := [
         p for p in in_use(transitive) if graph.has(f"?s {p} ?m . ?m {p} ?o FILTER NOT EXISTS {{ ?s {p} ?o }}")
     ]:

@@ -10,20 +10,45 @@ from reasoner.model.arrays import Array, Floats, Ints, Numbering
 
 UNBOUND = 0
 """The number of the empty term, which stands for an unbound variable."""
+_CHUNK = 2**21
 
 
 class Graph:
+    """The triples of a property in `deferred` are entailed only once something reads that property."""
+
     def __init__(self) -> None:
         self.store = ox.Store()
         self.prefixes = dict(PREFIXES)
+        self.deferred: dict[str, list[str]] = {}
         self.terms = Numbering[str]()
         self.terms.number([""])
 
-    def columns(self, query: str, store: ox.Store | None = None) -> list[list[str]]:
-        """The terms of a SELECT query, a list for each variable."""
+    def complete(self, properties: Iterable[str] | None) -> None:
+        """Run the deferred updates of these properties, or of all."""
+        for name in [name for name in (self.deferred if properties is None else properties) if name in self.deferred]:
+            for update in self.deferred[name]:
+                self.update(update)
+            del self.deferred[name]
+
+    def _select(self, query: str, store: ox.Store | None = None) -> bytes:
         solutions = (self.store if store is None else store).query(query, prefixes=PREFIXES)
         assert isinstance(solutions, ox.QuerySolutions)
-        return tsv_columns(solutions.serialize(format=ox.QueryResultsFormat.TSV) or b"")
+        return solutions.serialize(format=ox.QueryResultsFormat.TSV) or b""
+
+    def columns(self, query: str) -> list[list[str]]:
+        """The terms of a SELECT query, a list for each variable."""
+        return tsv_columns(self._select(query))
+
+    def numbered(self, query: str, store: ox.Store | None = None) -> list[Ints]:
+        """As `columns`, with each term's number. The text is split a piece at a time, to hold few strings at once."""
+        results = self._select(query, store)
+        header = start = results.index(b"\n") + 1
+        pieces = []
+        while not pieces or start < len(results):
+            end = results.find(b"\n", start + _CHUNK) + 1 or len(results)
+            pieces.append(list(map(self.terms.number, tsv_columns(results[:header] + results[start:end]))))
+            start = end
+        return list(map(np.concatenate, zip(*pieces, strict=True)))
 
     def rows(self, query: str) -> list[tuple[str, ...]]:
         return sorted(zip(*self.columns(query), strict=True))

@@ -84,7 +84,8 @@ class Table:
         if wanted not in runs.values:
             problem = "holds separate runs" if wanted is None else f"has no run {wanted}"
             raise InputError(
-                f"{self._sheet.source} {problem}. Choose one of {listing(runs.values, 'or')} with --run (run= in Python)"
+                f"{self._sheet.source} {problem}. Choose one of {listing(runs.values, 'or')} "
+                "with --run (run= in Python)"
             )
         return (runs.codes == runs.values.index(wanted)) | (runs.codes < 0)
 

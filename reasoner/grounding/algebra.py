@@ -55,7 +55,7 @@ class Table:
 
     @property
     def combinations(self) -> int:
-        return math.prod(axis.size for axis in self.axes)
+        return _combinations([self])
 
     @property
     def width(self) -> int:
@@ -81,12 +81,14 @@ class Algebra:
         """Apply a function. Where it is linear in a distribution, a draw from that one may stand in for it."""
         operands = list(tables)
         for i in sorted(range(len(tables)), key=lambda i: -tables[i].combinations):
-            whole = math.prod(axis.size for axis in _axes(operands))
+            whole = _combinations(operands)
             if whole <= max(DENSE, *(operand.combinations for operand in operands)):
                 break
-            operands[i] = self._compressed(operands[i])
-            if i in linear and operands[i].combinations > operands[i].width:
+            own = whole // _combinations(operands[:i] + operands[i + 1 :])  # what only this operand brings
+            if i in linear and tables[i].width < own:
                 operands[i] = Table.over(self.draw(tables[i]), np.eye(tables[i].width))
+            else:
+                operands[i] = self._compressed(tables[i], own)
         return self.dense(function, *operands)
 
     def dense(self, function: Callable[..., Array], *tables: Table) -> Table:
@@ -125,16 +127,18 @@ class Algebra:
         parents = [axis.variables for axis in distribution.axes]
         self.grounder.network.define(variables, parents, distribution.data, distribution.kind)
 
-    def _compressed(self, table: Table) -> Table:
-        """The same values over one auxiliary variable, if they are few."""
+    def _compressed(self, table: Table, replaced: int) -> Table:
+        """The same values over one auxiliary variable, if they are few beside the combinations that it replaces."""
         combinations = table.combinations
-        if combinations < 4 or (combinations > _HOPELESS and len(table.axes) > 4):
+        if replaced < 4 or (combinations > _HOPELESS and len(table.axes) > 4):
             return table
         values = table.data.reshape(len(table.data), combinations, table.width).swapaxes(0, 1)
         first, state = distinct_rows(values.reshape(combinations, -1))
         if len(first) == 1:
             return Table((), values[0], table.kind)
-        if 2 * len(first) > combinations or combinations * len(first) > self.grounder.largest_table // 8:
+        # The new variable's own table has combinations × values entries, so many values must be a large saving.
+        saving = 2 if len(first) <= DENSE // 2 else 16
+        if saving * len(first) > replaced or combinations * len(first) > self.grounder.largest_table // 8:
             return table
         indicator = (state[:, None] == np.arange(len(first))).reshape(1, *table.data.shape[1:-1], -1)
         axis = self.draw(Table(table.axes, indicator.astype(float)))
@@ -143,7 +147,7 @@ class Algebra:
     def reserve(self, entries: int) -> None:
         if entries > self.grounder.largest_table:
             cause = (
-                f"the distribution is too large: it needs a table of more than {self.grounder.largest_table:,} entries. "
+                f"the distribution is too large: it needs a table of over {self.grounder.largest_table:,} entries. "
                 "Cap its counts with min(), give cast fewer uncertain parents, or raise the memory limit"
             )
             row = int(np.argmax(self.frame.solution_counts))
@@ -152,6 +156,10 @@ class Algebra:
 
 def _axes(tables: Sequence[Table]) -> tuple[Axis, ...]:
     return tuple(dict.fromkeys(axis for table in tables for axis in table.axes))
+
+
+def _combinations(tables: Sequence[Table]) -> int:
+    return math.prod(axis.size for axis in _axes(tables))
 
 
 def side_by_side(*parts: Array) -> Array:

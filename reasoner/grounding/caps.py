@@ -47,7 +47,7 @@ def _span(node: s.Node, leaf: Callable[[s.Node], Span], numeric: bool) -> Span:
             return _compared(node.symbol, _span(node.left, leaf, True), _span(node.right, leaf, True))
         case s.Unary():
             inner = _span(node.operand, leaf, node.symbol != "not")
-            return _hull([s.OPERATORS[node.symbol](np.float64(end)) for end in inner[:2]], inner.moves)
+            return _hull([float(s.OPERATORS[node.symbol](end)) for end in inner[:2]], inner.moves)
         case s.Fold():
             numeric = all(symbol not in ("and", "or") for symbol, _ in node.rest)
             result = _span(node.first, leaf, numeric)

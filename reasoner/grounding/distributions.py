@@ -130,7 +130,7 @@ class Distributions(Expressions):
             holds = self.condition(condition, guard)
             allowed = self.combine(lambda free, ban, at: free * (1 - ban * at), allowed, holds, self._state(state))
         left = self.combine(np.multiply, self.distribution(node.base, guard, whole=True), allowed)
-        self.require(node, left, ~left.data.any(axis=-1), guard, lambda _: "forbid leaves no state")
+        self.require(node, left, left.data.sum(axis=-1) == 0, guard, lambda _: "forbid leaves no state")
         return left.map(_rescaled)
 
 

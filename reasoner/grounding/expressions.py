@@ -111,15 +111,15 @@ class Expressions(Terms):
         while guard:
             flagged, guard = self.combine(np.multiply, flagged, guard.holds()), guard.outer
         kinds = flagged.kinds(len(self.frame))
-        rows = np.flatnonzero(flagged.data.reshape(len(flagged.data), -1).any(axis=1)[kinds])
+        rows = np.flatnonzero(flagged.data.reshape(len(flagged.data), -1).max(axis=1)[kinds])
 
         def error(row: int) -> ModelError:
-            kind, candidates = table.kinds(len(self.frame))[row], faulty
+            kind = table.kinds(len(self.frame))[row]
             if set(flagged.axes) >= set(table.axes):
                 both = self.dense(side_by_side, table, flagged)
                 values = both.data[both.kinds(len(self.frame))[row]].reshape(-1, both.width)
                 return self.frame.error(node, row, cause(values[values[:, -1].argmax(), :-1]))
-            return self.frame.error(node, row, cause(table.data[kind][candidates[kind, ..., 0]][0]))
+            return self.frame.error(node, row, cause(table.data[kind][faulty[kind, ..., 0]][0]))
 
         if len(rows) and not flagged.axes:
             raise error(rows[0])

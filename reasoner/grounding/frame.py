@@ -47,7 +47,7 @@ class Frame:
 
     @cached_property
     def _solutions(self) -> tuple[Ints, Ints, Ints]:
-        """Each row's subject, numbered from 0 as all its steps share solutions; then each solution's subject and place."""
+        """Each row's subject, numbered from 0, then each solution's subject and place. Steps share solutions."""
         subjects, of_row = np.unique(split(self.keys)[0], return_inverse=True)
         return of_row, *ranges(*self.grounder.world.solutions(self.resident).find(subjects))
 

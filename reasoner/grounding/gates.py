@@ -1,5 +1,6 @@
 """noisy_or, noisy_max and cast."""
 
+from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -95,11 +96,12 @@ def _from_log_cumulative(logs: Array) -> Array:
     return np.where(logs > before, np.exp(logs) * -np.expm1(before - logs), 0.0)
 
 
-def _total(nodes: Expressions, clauses: list[tuple[Expressions, Table]], width: int) -> Table:
+def _total(nodes: Expressions, clauses: Sequence[tuple[Expressions, Table]], width: int) -> Table:
     """Each node's sum of a table over its bindings, as one table over all their uncertain parents."""
     count = len(nodes.frame)
     parents = sum((np.bincount(rows.frame.owner, minlength=count) for rows, _ in clauses), np.zeros(count))
     certain, uncertain = np.zeros((count, width)), []
+    shared: dict[tuple[bytes, int], Axis] = {}  # clauses often read the same parents
     for rows, table in clauses:
         owner, kinds = rows.frame.owner, table.kinds(len(rows.frame))
         states = nodes.grounder.assume([axis.variables for axis in table.axes], parents[owner] > _FEW_PARENTS)
@@ -108,16 +110,19 @@ def _total(nodes: Expressions, clauses: list[tuple[Expressions, Table]], width: 
         left = np.flatnonzero(~is_known)
         # The nth uncertain binding of every node is one operand. A node that has no nth adds nothing.
         for nth in (left[group] for group in groups(places(owner[left]))):
-            axes = tuple(Axis(np.full(count, CONSTANT), axis.size) for axis in table.axes)
-            for axis, source in zip(axes, table.axes, strict=True):
+            axes: list[Axis] = []
+            for source in table.axes:
+                axis = Axis(np.full(count, CONSTANT), source.size)
                 axis.variables[owner[nth]] = source.variables[nth]
+                twin = shared.setdefault((axis.variables.tobytes(), axis.size), axis)
+                axes.append(axis if twin in axes else twin)
             kind = np.full(count, len(table.data))
             kind[owner[nth]] = kinds[nth]
             used, kind = np.unique(kind, return_inverse=True)
             data = np.zeros((len(used), *table.data.shape[1:]))
             data[used < len(table.data)] = table.data[used[used < len(table.data)]]
-            uncertain.append(Table(axes, data, kind))
-    result = Table.by_row(certain)
-    for table in uncertain:
+            uncertain.append(Table(tuple(axes), data, kind))
+    result, order = Table.by_row(certain), {axis: i for i, axis in enumerate(shared.values())}
+    for table in sorted(uncertain, key=lambda table: max(order.get(axis, 0) for axis in table.axes)):
         result = nodes.combine(np.add, result, table)
     return result

@@ -147,7 +147,7 @@ class Notation:
 
 
 def likelihood(stated: Weights, position: Callable[[str], int], states: int, text: str) -> Floats:
-    weights, listed = np.zeros(states), set()
+    weights, listed = np.zeros(states), set[int]()
     for name, weight in stated.items():
         try:
             state = position(label(name))

@@ -130,7 +130,7 @@ class Terms(Algebra):
         return self._parents[node]
 
     def _select(self, selector: Axis, candidates: Ints, states: int) -> Ints:
-        """Variables equal to the candidate, along the last axis, that the selector picks: a chain of two-way switches."""
+        """The candidate, along the last axis, that the selector picks: the end of a chain of two-way switches."""
         rows, chains, options = candidates.shape
         if options == 1:
             return candidates[..., 0]

@@ -87,10 +87,10 @@ class World:
             ]
             chosen[matches[i] & ~matches[rivals].any(axis=0)] = i
         for row in np.flatnonzero((chosen < 0) & matches.any(axis=0))[:1]:
-            rivals = [resident for resident, matched in zip(residents, matches[:, row], strict=True) if matched]
+            matching = [resident for resident, matched in zip(residents, matches[:, row], strict=True) if matched]
             node = self.node_name(variable, int(key_of(subjects[row])))
-            names = listing(rival.fragment.name for rival in rivals)
-            raise rivals[-1].source.error(0, f"{node} is defined by {names}, and none mebn:overrides the rest")
+            names = listing(rival.fragment.name for rival in matching)
+            raise matching[-1].source.error(0, f"{node} is defined by {names}, and none mebn:overrides the rest")
         return chosen
 
     def why_absent(self, variable: Variable, key: int) -> str:
@@ -110,7 +110,8 @@ class World:
     def fact(self, name: str, subjects: Ints) -> Ints:
         """Each subject's one value of a fact property."""
         if name not in self._facts:
-            owners, values = map(self.graph.terms.number, self.graph.columns(f"SELECT ?s ?o {{ ?s {name} ?o }}"))
+            self.graph.complete([name])
+            owners, values = self.graph.numbered(f"SELECT ?s ?o {{ ?s {name} ?o }}")
             order = np.argsort(owners)
             self._facts[name] = owners[order], values[order]
         owners, values = self._facts[name]
@@ -185,13 +186,14 @@ class Solutions:
 
     def _join(self, values: str) -> Ints:
         world, context = self._world, self._fragment.context
-        store = world.store_without_findings if context.reads_any_property else None
-        texts = world.graph.columns(f"{context.query(self.columns, values)} LIMIT {SOLUTIONS + 1}", store)
-        if len(texts[0]) > SOLUTIONS:
+        world.graph.complete(context.properties)
+        store = world.store_without_findings if context.properties is None else None
+        found = world.graph.numbered(f"{context.query(self.columns, values)} LIMIT {SOLUTIONS + 1}", store)
+        if len(found[0]) > SOLUTIONS:
             raise TooLargeError(str(context.source.error(0, f"it has more than the limit of {SOLUTIONS:,} solutions")))
         self._joins += 1
-        columns = {name: world.graph.terms.number(column) for name, column in zip(self.columns, texts, strict=False)}
-        is_bound = np.ones(len(texts[0]), bool)
+        columns = dict(zip(self.columns, found, strict=False))
+        is_bound = np.ones(len(found[0]), bool)
         for name in self._head:
             is_bound &= columns[name] != UNBOUND
         rows = np.flatnonzero(is_bound)

@@ -1,22 +1,21 @@
 """An MFrag's context: a SPARQL group pattern, vetted and with its names checked."""
 
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import pyoxigraph as ox
 
+from reasoner.graph.patterns import properties_read, roles
 from reasoner.graph.readings import OBSERVATION_PROPERTIES
-from reasoner.graph.sparql import SparqlFault, Token, tokens, vet
-from reasoner.graph.terms import PREFIXES, iri, is_built_in, plain
+from reasoner.graph.sparql import SparqlFault, tokens, vet
+from reasoner.graph.terms import PREFIXES, is_built_in, plain
 from reasoner.graph.vocabulary import UnknownName, Vocabulary, expand
 from reasoner.language.source import Source
 from reasoner.model.errors import Faults
 
 _PREFIX = re.compile(r"(?:\s|#[^\n]*\n)*PREFIX\s*([^\s:]*):\s*<([^<>\s]*)>", re.IGNORECASE)
 _OPENING = "SELECT * {"
-_CLAUSES = {"FILTER": "filter", "BIND": "filter", "VALUES": "values"}
-_CLAUSES |= dict.fromkeys(["SELECT", "GROUP", "ORDER", "HAVING", "LIMIT", "OFFSET"], "modifier")
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Context:
     pattern: str
     variables: frozenset[str]
     anchored: frozenset[str]  # bound by the opening triples, so that VALUES before them only narrows the solutions
-    reads_any_property: bool
+    properties: set[str] | None  # those that it may read; None for any
 
     def query(self, variables: Collection[str], values: str = "") -> str:
         prologue = "".join(f"PREFIX {prefix}: <{address}>\n" for prefix, address in self.prefixes.items())
@@ -58,13 +57,12 @@ def read_context(source: Source, home: str, vocabulary: Vocabulary, random: Coll
     solutions = ox.Store().query(query, prefixes=prefixes)
     assert isinstance(solutions, ox.QuerySolutions)
 
-    anchored, is_opening, reads_any_property = set(), True, False
-    for token, role in _roles(found, prefixes):
+    anchored, is_opening = set(), True
+    for token, role in roles(found, prefixes):
         is_opening &= role != "break"
         if token.kind == "variable" and role != "expression" and is_opening:
             anchored.add(token.text[1:])
-        reads_any_property |= role == "property" and token.kind != "name"
-        term = expand(token.text, prefixes) if token.kind == "name" else None
+        term = expand(token.text, prefixes) or "" if token.kind == "name" else ""
         if term in random or term in OBSERVATION_PROPERTIES:
             what = "is random" if term in random else "states findings"
             faults.add(source.error(token.at, f"{plain(term)} {what}, and a context reads only facts"))
@@ -74,44 +72,4 @@ def read_context(source: Source, home: str, vocabulary: Vocabulary, random: Coll
             except UnknownName as error:
                 faults.add(source.error(token.at, str(error).replace("not a known", "not a declared")))
     variables = frozenset(variable.value for variable in solutions.variables)
-    return Context(source, prefixes, pattern, variables, frozenset(anchored), reads_any_property)
-
-
-def _roles(found: list[Token], prefixes: dict[str, str]) -> Iterator[tuple[Token, str]]:
-    """The part that each term plays in a valid pattern. "break" marks anything but plain triples and filters."""
-    expects, is_type = "subject", False
-    resumes: list[tuple[str, bool] | None] = []  # after each open bracket; None for those of a property path
-    for token in found:
-        text = token.text.upper() if token.kind == "word" else token.text
-        after_term = "property" if expects == "subject" else expects
-        if text == "(" and expects == "property":
-            resumes.append(None)
-        elif text == "(":
-            resumes.append(("subject" if expects == "filter" else after_term, is_type))
-            expects = "expression"
-        elif text == "[":
-            resumes.append((after_term, is_type))
-            expects = "property"
-        elif text == "{":
-            yield token, "break"
-            resumes.append(("expression" if expects == "expression" else "subject", is_type))
-            expects = "expression" if expects == "values" else "subject"
-        elif text in (")", "]", "}"):
-            expects, is_type = resumes.pop() or (expects, False)
-        elif text in _CLAUSES and expects != "expression":
-            if text != "FILTER":
-                yield token, "break"
-            expects = _CLAUSES[text]
-        elif expects not in ("subject", "property", "object"):
-            yield token, "expression"
-        elif text in (".", ";", "/", "|"):
-            expects = "subject" if text == "." else "property"
-        elif text == "!":
-            yield token, "property"
-        elif expects == "property" and (token.kind in ("name", "variable") or text == "A"):
-            if text != "A":
-                yield token, "property"
-            is_type, expects = text == "A" or expand(text, prefixes) == iri("rdf:type"), "object"
-        elif token.kind in ("name", "variable", "literal"):
-            yield token, "class" if expects == "object" and is_type else "entity"
-            expects = after_term
+    return Context(source, prefixes, pattern, variables, frozenset(anchored), properties_read(pattern, prefixes))

@@ -12,7 +12,7 @@ def uncovered(patterns: list[tuple[int, ...]], sizes: list[int]) -> list[int] | 
     """
     if not all(sizes):
         return None
-    waiting, seen = [(list[int](), frozenset(patterns))], set()
+    waiting, seen = [(list[int](), frozenset(patterns))], set[frozenset[tuple[int, ...]]]()
     while waiting and len(seen) < _BRANCHES:
         chosen, left = waiting.pop()
         if not left:

@@ -26,14 +26,14 @@ _COMMENT = re.compile(rf"({IRI})|#[^\r\n]*")
 
 
 def parse_head(source: Source, prefixes: frozenset[str]) -> s.Call:
-    return _parse(_grammar(prefixes)[0], source, whole=False)
+    return _parse(source, prefixes, whole=False)
 
 
 def parse_resident(source: Source, prefixes: frozenset[str]) -> s.Definition:
-    return _parse(_grammar(prefixes)[1], source, whole=True)
+    return _parse(source, prefixes, whole=True)
 
 
-def _parse(element: pp.ParserElement, source: Source, whole: bool) -> Any:
+def _parse(source: Source, prefixes: frozenset[str], whole: bool) -> Any:
     if len(source.text) > LENGTH:
         raise source.error(0, f"the text is longer than the limit of {LENGTH:,} characters")
     text = _COMMENT.sub(lambda match: match[1] or " " * len(match[0]), source.text).replace("\xa0", " ")
@@ -43,7 +43,7 @@ def _parse(element: pp.ParserElement, source: Source, whole: bool) -> Any:
         if depth > NESTING:
             raise source.error(bracket.start(), f"brackets nest deeper than the limit of {NESTING}")
     try:
-        return element.parse_string(text)[0]
+        return _grammar(prefixes)[whole].parse_string(text)[0]
     except pp.ParseBaseException as error:
         ahead = re.match(rf"\??{_LETTER}{{1,40}}|\S", text[error.loc :])
         found = f"'{ahead[0]}'" if ahead else "the end"
@@ -108,7 +108,10 @@ def _grammar(prefixes: frozenset[str]) -> tuple[pp.ParserElement, pp.ParserEleme
     truth = _node(_word("true") | _word("false"), s.Name)
     state = (variable | truth | _node(name.copy(), s.Name)).set_name("a state")
 
-    term = pp.Forward().set_name("a term")
+    term, expression, factor = pp.Forward(), pp.Forward(), pp.Forward()
+    term.set_name("a term")
+    expression.set_name("a condition or a number")
+    factor.set_name("a number")
     amount = (number | variable | term).set_name("a number of steps")
     lag = _node(_skip("t") + pp.Opt(_skip("-") - amount), lambda at, by=None: s.Lag(at, by or s.Number(at, 0.0)))
     argument = lag | _node(_word("latest"), s.Keyword) | number | term | state
@@ -116,7 +119,6 @@ def _grammar(prefixes: frozenset[str]) -> tuple[pp.ParserElement, pp.ParserEleme
     call = name + opening - (closing | _list(argument) - closing).set_name("an entity, a step or ')'")
     term <<= _node(call, lambda at, text, *arguments: s.Call(at, text, arguments))
 
-    expression, factor = pp.Forward().set_name("a condition or a number"), pp.Forward().set_name("a number")
     atom = pp.MatchFirst(
         [
             number,

@@ -155,7 +155,7 @@ class TheoryReader:
         if draft.term in beaten:
             self._fault(draft.term, f"mebn:overrides goes in a circle, among {listing(sorted(map(plain, beaten)))}")
         theories = self._graph.matches(f"{draft.term} mebn:partOf ?x")
-        fragment = context and Fragment(draft.term, context, theories, beaten)
+        fragment = Fragment(draft.term, context, theories, beaten) if context else None
         is_sound = len(faults.errors) == before
         for source, name in draft.residents:
             variable, before = variables.get(name or ""), len(faults.errors)

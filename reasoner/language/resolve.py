@@ -90,9 +90,9 @@ class Resolver:
                 return self._cases(node, self.distribution)
             case s.Same():
                 term = self.value(node.term)
-                for state in term.variable.states.terms if isinstance(term, s.Random) else ():
-                    if state not in own.states.positions:
-                        raise self._fault(term, own.states.lacks(plain(state), own.name))
+                for copied in term.variable.states.terms if isinstance(term, s.Random) else ():
+                    if copied not in own.states.positions:
+                        raise self._fault(term, own.states.lacks(plain(copied), own.name))
                 return s.Same(node.at, term)
             case s.Lookup():
                 return self._lookup(node)
@@ -329,7 +329,7 @@ def _folded(node: s.Unary | s.Fold) -> s.Node:
     with np.errstate(all="ignore"):
         if isinstance(node, s.Unary):
             return s.Number(node.at, float(s.OPERATORS[node.symbol](parts.operand.value)))
-        value = np.float64(parts.first.value)
+        value = np.array(parts.first.value)
         for symbol, operand in parts.rest:
             value = s.OPERATORS[symbol](value, operand.value)
     return s.Number(node.at, float(value))

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from itertools import islice, repeat
+from itertools import islice
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -82,17 +82,29 @@ def groups(labels: Ints) -> list[Ints]:
 
 
 class Index:
-    """A map between integers, read and written an array at a time."""
+    """A map between integers, read and written an array at a time.
+
+    It is a few sorted runs, each under half the size of the one before, in a sixth of a dict's memory.
+    """
 
     def __init__(self) -> None:
-        self._values: dict[int, int] = {}
+        self._runs: list[tuple[Ints, Ints]] = []
 
     def get(self, keys: Ints) -> Ints:
         """The value of each key, or -1."""
-        return np.fromiter(map(self._values.get, keys.tolist(), repeat(-1)), np.int64, len(keys))
+        found = np.full(len(keys), -1)
+        for known, values in self._runs:
+            at = np.searchsorted(known, keys, "right") - 1
+            np.copyto(found, values[at], where=known[at] == keys)
+        return found
 
     def put(self, keys: Ints, values: Ints) -> None:
-        self._values.update(zip(keys.tolist(), values.tolist(), strict=True))
+        while self._runs and len(self._runs[-1][0]) < max(2 * len(keys), 1024):
+            older_keys, older_values = self._runs.pop()
+            keys, values = np.concatenate([older_keys, keys]), np.concatenate([older_values, values])
+        if len(keys):
+            order = np.argsort(keys, kind="stable")
+            self._runs.append((keys[order], values[order]))
 
 
 class Numbering(Generic[T]):

@@ -1,5 +1,6 @@
 """Every error that the product raises on purpose."""
 
+from bisect import bisect_left
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
@@ -71,17 +72,17 @@ class Faults:
 def suggest(name: str, known: Iterable[str]) -> str:
     """A clause for the end of a message, such as `; did you mean danger?`. Empty if nothing is near."""
     from difflib import get_close_matches
-    from heapq import nlargest
-    from os.path import commonprefix
 
-    folded, spellings = name.casefold(), {word.casefold(): word for word in known}
-    # difflib is slow, so among very many names it sees those that share the longest start or end.
-    likely = nlargest(
-        2000,
-        spellings,
-        key=lambda word: len(commonprefix([word, folded])) + len(commonprefix([word[::-1], folded[::-1]])),
-    )
-    near = get_close_matches(folded, likely, n=3, cutoff=0.65)
+    folded, spellings = name.casefold()[:100], {word.casefold(): word for word in known}
+    likely = list(spellings)
+    if len(likely) > 2000:
+        # difflib is slow, so among very many names it sees only the neighbours by their starts and by their ends.
+        likely = []
+        for way in (1, -1):
+            ordered = sorted(word[::way] for word in spellings)
+            at = bisect_left(ordered, folded[::way])
+            likely += [word[::way] for word in ordered[max(at - 500, 0) : at + 500]]
+    near = get_close_matches(folded, set(likely), n=3, cutoff=0.65)
     return f"; did you mean {listing([spellings[word] for word in near], 'or')}?" if near else ""
 
 

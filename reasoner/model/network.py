@@ -57,7 +57,7 @@ class FlatNetwork:
         chosen = 0 if kind is None else kind
         self.offset.values[variables] = self.pool.extend(flat.ravel(), flat.size) + chosen * size
         self.floor.values[variables] = flat.min(axis=1, where=flat > 0, initial=1.0)[chosen]
-        self.has_zero.values[variables] = ~flat.all(axis=1)[chosen]
+        self.has_zero.values[variables] = (flat.min(axis=1) == 0)[chosen]
         if arity:
             strides = size // np.cumprod(tables.shape[1:-1])
             first = self.parent.extend(np.column_stack(parents).ravel(), count * arity)

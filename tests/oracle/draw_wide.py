@@ -125,7 +125,7 @@ class Wide:
         return Row(((Name(lowest), Rest()), *((Name(name), Number(self.rng.randint(0, 15) / 100)) for name in higher)))
 
     def gate_clauses(self):
-        return self.gate(self.plain, self.tests())
+        return self.gate(replace(self.plain, focus=()), self.tests())
 
     def bound_test(self):
         """A condition on ?craft's parent, alone or with a fact or with a parent that all the bindings share."""
