@@ -1,12 +1,12 @@
 """Every fault in a model and its data, in one run."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from reasoner.api.loading import Source, assemble
-from reasoner.graph.vocabulary import Links
 from reasoner.grounding.grounder import Grounder
 from reasoner.grounding.situation import Situation
 from reasoner.grounding.world import key_of
@@ -44,24 +44,24 @@ def check(*sources: Source, **options: Any) -> Report:
     notes += dict.fromkeys(str(error) for error in grounding.errors if isinstance(error, TooLargeError))
     faults.errors += [error for error in grounding.errors if not isinstance(error, TooLargeError)]
     return Report(
-        faults.messages(), notes, len(situation.findings.world.theory.fragments), nodes, len(situation.findings)
+        sorted(faults.messages(), key=_place),
+        notes,
+        len(situation.findings.world.theory.fragments),
+        nodes,
+        len(situation.findings),
     )
 
 
 def _ground_everything(situation: Situation, notes: list[str], faults: Faults) -> int:
     findings = situation.findings
     world, theory = findings.world, findings.world.theory
-    children = Links(
-        (parent.variable, resident.variable) for resident in theory.residents for parent in resident.parents
-    )
-    broken = children.reach(*(variable for variable in theory.variables.values() if variable.is_broken))
     grounder, count = Grounder(world, findings.latest(findings.in_force()) or 0, situation.memory, may_guess=False), 0
     lags = [p.step.amount for resident in theory.residents for p in resident.parents if isinstance(p.step, s.Lag)]
     longest_lag = int(
         min(max((lag.value if isinstance(lag, s.Number) else _A_FEW_STEPS for lag in lags), default=0), _MOST_STEPS)
     )
     for variable in theory.variables.values():
-        if variable not in broken:
+        if not variable.is_broken:
             with faults.collect():
                 subjects = world.population(variable)
                 steps = np.arange(longest_lag + 1 if variable.timed else 1)
@@ -74,3 +74,8 @@ def _ground_everything(situation: Situation, notes: list[str], faults: Faults) -
                     )
     grounder.build(Evidence(), faults)
     return count
+
+
+def _place(message: str) -> tuple[str, int]:
+    found = re.match(r"(.+?)(?::|, line |, row )(\d+)", message)
+    return (found[1], int(found[2])) if found else ("", 0)

@@ -1,5 +1,7 @@
 """The `reasoner` command."""
 
+import atexit
+import gc
 import io
 import os
 import sys
@@ -50,6 +52,10 @@ def main(
     ] = False,
 ) -> None:
     """Exact probabilistic reasoning over OWL ontologies. Start with `reasoner demo`."""
+    if sys.stderr.isatty():
+        from reasoner.engine.compiling import on_first_compilation
+
+        on_first_compilation(lambda: output.complain("note", "compiling the engine, once only; this takes about 15 s"))
 
 
 @app.command()
@@ -177,7 +183,8 @@ def _with_repeated_option(arguments: list[str]) -> list[str]:
     result: list[str] = []
     for argument in arguments:
         follows_query = arguments[0] == "ask" and result[-2:-1] in (["-q"], ["--query"])
-        result += ["-q", argument] if follows_query and argument.endswith(")") and argument[0] != "-" else [argument]
+        is_node = "(" in argument and not os.path.exists(argument)  # noqa: PTH110
+        result += ["-q", argument] if follows_query and is_node and not argument.startswith("-") else [argument]
     return result
 
 
@@ -185,6 +192,9 @@ def run() -> None:
     def show(message: Any, category: type[Warning], *_: Any) -> None:
         output.complain("note" if category is ReasonerWarning else "warning", str(message))
 
+    # Importing numba makes a million objects and no garbage, and collecting among them takes a tenth of a short run.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     warnings.showwarning = show  # type: ignore[assignment]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")

@@ -82,7 +82,8 @@ def sparkline(probabilities: Iterable[float]) -> str:
 
 
 def complain(kind: str, message: str) -> None:
-    print(f"{kind}:", *(_CONTROL.sub(" ", line) + "\n" for line in message.split("\n")), end="", file=sys.stderr)
+    for line in message.split("\n"):
+        print(f"{kind}: {_CONTROL.sub(' ', line)}", file=sys.stderr)
 
 
 def write_files(folder: Path, contents: Mapping[str, bytes]) -> None:

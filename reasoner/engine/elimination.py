@@ -85,8 +85,9 @@ def eliminate(
                     score = (sums[v, 0] ** 2 - sums[v, 1]) / 2 - sums[v, 2]
                     if sums[v, 3] > limit:
                         score = _TOO_LARGE * sums[v, 3]
-                    elif score > 0:
-                        score += _A_STEP * stage[v] + sums[v, 3] / 64
+                    else:
+                        # Ties go to the smaller result, which sweeps along a count's chain and keeps it narrow.
+                        score += _A_STEP * stage[v] * (score > 0) + (sums[v, 3] - bits[v]) / 64
                     if where[v] < 0:
                         where[v] = waiting
                         waiting += 1
@@ -119,7 +120,7 @@ def eliminate(
             for i in range(used):
                 links[i, 0], links[i, 1] = old_links[i, 0], old_links[i, 1]
 
-        for i in range(size if fill > 0 else 0):
+        for i in range(size if fill >= 1 else 0):
             for j in range(i):
                 a, b = np.int64(members[i]), np.int64(members[j])
                 key = min(a, b) * count + max(a, b)

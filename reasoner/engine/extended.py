@@ -8,6 +8,7 @@ import numpy as np
 from numba import njit
 
 from reasoner.engine.kernel import Inputs, Tape
+from reasoner.engine.lanes import entry
 from reasoner.engine.tape import GATHER, INDEX, INNER, LEFT, OUTER, PATTERN, RIGHT, SUMMED
 from reasoner.model.arrays import Array
 
@@ -49,18 +50,26 @@ def run(tape: Tape, inputs: Inputs, rows: Array, marginals: Array, log_evidence:
             if right == GATHER:
                 left_at, right = inputs.by_row[left_at, row], factors - 1
             right_at = inputs.offset[right] if right < factors else address[right]
-            out = address[factors + op]
+            # A shared table goes on the left, where its zeros, which fill those of long counts, are skipped at once.
+            side = int(right < factors <= left)
+            if side:
+                left, right, left_at, right_at = right, left, right_at, left_at
+            out, end = address[factors + op], summed + 2 * patterns[pattern, SUMMED]
             for o in range(outer, summed, 2):
                 for i in range(inner, outer, 2):
                     total, exponent = 0.0, 0.0
-                    for s in range(summed, summed + 2 * patterns[pattern, SUMMED], 2):
-                        a = left_at + index[o] + index[i] + index[s]
-                        b = right_at + index[o + 1] + index[i + 1] + index[s + 1]
+                    first_a = left_at + entry(index, o + side) + entry(index, i + side)
+                    first_b = right_at + entry(index, o + 1 - side) + entry(index, i + 1 - side)
+                    s = summed - 2
+                    while (s := s + 2) < end:
+                        a = np.uint64(first_a + entry(index, s + side))
+                        if (pool[a] if left < factors else buffer[a, 0]) == 0:
+                            continue
+                        b = np.uint64(first_b + entry(index, s + 1 - side))
                         x, x_exponent = _normal(pool[a], 0.0) if left < factors else (buffer[a, 0], buffer[a, 1])
-                        if x > 0:
-                            y, y_exponent = _normal(pool[b], 0.0) if right < factors else (buffer[b, 0], buffer[b, 1])
-                            x, x_exponent = _normal(x * y, x_exponent + y_exponent)
-                            total, exponent = _add(total, exponent, x, x_exponent)
+                        y, y_exponent = _normal(pool[b], 0.0) if right < factors else (buffer[b, 0], buffer[b, 1])
+                        x, x_exponent = _normal(x * y, x_exponent + y_exponent)
+                        total, exponent = _add(total, exponent, x, x_exponent)
                     buffer[out, 0], buffer[out, 1] = _normal(total, exponent)
                     out += 1
 

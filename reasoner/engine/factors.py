@@ -148,7 +148,7 @@ def _slice(
     variables: Array,
     offset: Array,
 ) -> tuple[Array, Array, Array]:
-    """List each factor's free variables, and move its offset to the observed states. The first `tables` have parents."""
+    """List the free variables of the tables, then the likelihoods, and move offsets to the observed states."""
     number, most = np.empty(len(state), np.int32), len(owners)
     for i in range(len(variables)):
         number[variables[i]] = i

@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from reasoner.engine.batches import batches
-from reasoner.engine.factors import relevant, sliced
+from reasoner.engine.factors import Relevant, relevant, sliced
 from reasoner.engine.plan import MEMORY, WORK, Plan, Price
+from reasoner.engine.structure import finds_witness
 from reasoner.model.arrays import Floats, Ints
 from reasoner.model.errors import TooLargeError, listing
 from reasoner.model.network import SOFT, Evidence, FlatNetwork
@@ -31,10 +32,10 @@ class Marginals:
 class _Job:
     """Priced plans for some targets."""
 
-    def __init__(self, engine: "Engine", evidence: Evidence, seeds: Ints, zeros_only: bool = False) -> None:
-        factors, pool = sliced(engine.network, evidence, relevant(engine.network, evidence, seeds, zeros_only))
+    def __init__(self, engine: "Engine", evidence: Evidence, needed: Relevant, targets: Ints) -> None:
+        factors, pool = sliced(engine.network, evidence, needed)
         self.network, self.weights = engine.network, pool[len(engine.network.pool) :].copy()
-        self.batches = batches(factors, np.isin(factors.variables, [] if zeros_only else seeds))
+        self.batches = batches(factors, np.isin(factors.variables, targets))
         self.plans = [Plan(batch.factors, batch.targets, batch.varies, engine.memory) for batch in self.batches]
         self.planning = _PLANNING * (sum(len(batch.factors) for batch in self.batches) + 200)
         self.products = 0.0
@@ -82,7 +83,7 @@ class Engine:
         Targets that share causes can couple them in one plan though each is cheap alone. Then they are dealt into
         halves, for as long as that pays.
         """
-        whole = _Job(self, evidence, targets)
+        whole = _Job(self, evidence, relevant(self.network, evidence, targets), targets)
         budget = min(budget, whole.products)
         if len(targets) > 1 and budget > 4 * whole.planning:
             first = self._cheapest(evidence, targets[::2], budget / 2 - whole.planning)
@@ -95,9 +96,11 @@ class Engine:
 
     def possible(self, evidence: Evidence, changed: Ints) -> bool:
         """Whether the evidence has a probability above zero, given that it had before these variables changed."""
-        if not len(changed):
+        needed = relevant(self.network, evidence, changed, zeros_only=True)
+        is_unconstrained = not needed.needs_table.any() and not (evidence.role[needed.variables] & SOFT).any()
+        if is_unconstrained or finds_witness(self.network, evidence, needed):
             return True
-        job = _Job(self, evidence, changed, zeros_only=True)
+        job = _Job(self, evidence, needed, changed[:0])
         if job.refusal:
             raise self._too_large(*job.refusal)
         return all((log_evidence > -np.inf).all() for _, _, log_evidence in job.run())

@@ -8,19 +8,18 @@ from functools import cached_property
 import numpy as np
 
 from reasoner.engine import extended, kernel, tape
-from reasoner.engine.elimination import eliminate
 from reasoner.engine.factors import Factors
+from reasoner.engine.ordering import best_order
 from reasoner.model.arrays import Flags, Floats, Ints
 
 MEMORY = 2 * 2**30
 """The default limit, in bytes, on a plan's tables."""
-WORK = 2e11
-"""The limit on the products in one row of a plan: some minutes."""
+WORK = 5e10
+"""The limit on the products in one row of a plan: about a minute."""
 
 BLOCK = 16
 _ENTRY_BYTES = 16  # as the extended kernel stores it
 _WORTH_A_THREAD = 2e6
-_WORTH_ANOTHER_ORDER = 200  # products a variable
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Plan:
     def __init__(self, factors: Factors, targets: Ints, varies: Flags, memory: float = MEMORY) -> None:
         self.memory = memory
         self.columns = int(factors.cardinality[targets].sum())
-        rank, size, widest = _best_order(factors, min(memory / _ENTRY_BYTES, 2.0**31 - 1))
+        rank, size, widest = best_order(factors, min(memory / _ENTRY_BYTES, 2.0**31 - 1))
         if size > WORK:
             self.price = Price(size, np.inf, widest)
             return
@@ -84,18 +83,6 @@ class Plan:
         else:
             answer(0, rows)
         return marginals, log_evidence
-
-
-def _best_order(factors: Factors, largest: float) -> tuple[Ints, float, Ints]:
-    """Min-fill can make tables that span two or three steps of an unrolled network, so time order is tried too."""
-    stage = np.zeros_like(factors.step)
-    best = eliminate(factors.cardinality, factors.start, factors.scope, stage, largest)
-    last = factors.step.max(initial=0)
-    if last > 0 and best[1] > _WORTH_ANOTHER_ORDER * len(stage):
-        stage = np.where(factors.step < 0, last + 1, factors.step)
-        timed = eliminate(factors.cardinality, factors.start, factors.scope, stage, largest)
-        best = min(best, timed, key=lambda order: order[1])
-    return best
 
 
 def _cores() -> int:

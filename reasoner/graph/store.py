@@ -43,7 +43,7 @@ class Graph:
         """As `columns`, with each term's number. The text is split a piece at a time, to hold few strings at once."""
         results = self._select(query, store)
         header = start = results.index(b"\n") + 1
-        pieces = []
+        pieces: list[list[Ints]] = []
         while not pieces or start < len(results):
             end = results.find(b"\n", start + _CHUNK) + 1 or len(results)
             pieces.append(list(map(self.terms.number, tsv_columns(results[:header] + results[start:end]))))

@@ -8,6 +8,7 @@ operation, and it is what turns a long condition or an if-else chain into a chai
 import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import numpy as np
 
@@ -18,6 +19,17 @@ from reasoner.model.errors import TooLargeError
 DENSE = 64
 """Up to this many combinations of parents' states, one table is cheaper than auxiliary variables."""
 _HOPELESS = 2**14
+
+
+class Need(Enum):
+    """What is needed of a distribution. `forbid` rescales each row, which is not linear, so a draw will not do."""
+
+    DRAW = auto()  # anything that gives the child the same distribution
+    ROWS = auto()  # the rows themselves
+    SUPPORT = auto()  # any rows with the same zeros
+
+    def drawable(self, *operands: int) -> tuple[int, ...]:
+        return operands if self is Need.DRAW else ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +142,7 @@ class Algebra:
     def _compressed(self, table: Table, replaced: int) -> Table:
         """The same values over one auxiliary variable, if they are few beside the combinations that it replaces."""
         combinations = table.combinations
-        if replaced < 4 or (combinations > _HOPELESS and len(table.axes) > 4):
+        if replaced < 4 or (combinations > _HOPELESS and len(table.axes) > 8):
             return table
         values = table.data.reshape(len(table.data), combinations, table.width).swapaxes(0, 1)
         first, state = distinct_rows(values.reshape(combinations, -1))

@@ -1,8 +1,4 @@
-"""From a resident's distribution to a conditional table.
-
-`whole` asks for the distribution itself, not for something that merely draws from it: `forbid` rescales each row,
-which is not linear, so nothing under it may be replaced by a draw.
-"""
+"""From a resident's distribution to a conditional table."""
 
 import math
 from functools import partial
@@ -10,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from reasoner.grounding import gates
-from reasoner.grounding.algebra import Table, one_hot
+from reasoner.grounding.algebra import Need, Table, one_hot
 from reasoner.grounding.expressions import Expressions, Guard
 from reasoner.language import syntax as s
 from reasoner.language import weights as rules
@@ -23,23 +19,23 @@ class Distributions(Expressions):
     def _width(self) -> int:
         return len(self.frame.resident.variable.states)
 
-    def distribution(self, node: s.Node, guard: Guard | None = None, whole: bool = False) -> Table:
+    def distribution(self, node: s.Node, guard: Guard | None = None, need: Need = Need.DRAW) -> Table:
         match node:
             case s.Row():
                 return self._row(node, guard)
             case s.Same():
                 return self._state(node.term)
             case s.Cases():
-                return self._cases(node, guard, whole)
+                return self._cases(node, guard, need)
             case s.Lookup():
-                return self._lookup(node, guard, whole)
+                return self._lookup(node, guard, need)
             case s.Mix():
-                return self._mix(node, guard, whole)
+                return self._mix(node, guard, need)
             case s.Forbid():
-                return self._forbid(node, guard)
+                return self._forbid(node, guard, need)
             case s.Gate():
                 clauses = [(Distributions(self.bindings(clause), clause), clause) for clause in node.clauses]
-                return gates.gate(self, node, [pair for pair in clauses if len(pair[0].frame)], guard, whole)
+                return gates.gate(self, node, [pair for pair in clauses if len(pair[0].frame)], guard, need)
             case s.Keyword(word="*"):
                 self.require(
                     node, Table.constant(1), np.ones((1, 1), bool), guard, lambda _: "no row of the table matches"
@@ -75,22 +71,22 @@ class Distributions(Expressions):
                 )
         return result
 
-    def _cases(self, node: s.Cases, guard: Guard | None, whole: bool) -> Table:
+    def _cases(self, node: s.Cases, guard: Guard | None, need: Need) -> Table:
         branches = []
         for condition, value in node.branches:
             holds = self.condition(condition, guard)
-            branches.append((holds, self.distribution(value, Guard(partial(holds.map, np.positive), guard), whole)))
+            branches.append((holds, self.distribution(value, Guard(partial(holds.map, np.positive), guard), need)))
             guard = Guard(partial(holds.map, s.OPERATORS["not"]), guard)
-        result = self.distribution(node.otherwise, guard, whole)
+        result = self.distribution(node.otherwise, guard, need)
         for holds, then in reversed(branches):
-            result = self.combine(np.where, holds, then, result, linear=() if whole else (1, 2))
+            result = self.combine(np.where, holds, then, result, linear=need.drawable(1, 2))
         return result
 
-    def _lookup(self, node: s.Lookup, guard: Guard | None, whole: bool) -> Table:
+    def _lookup(self, node: s.Lookup, guard: Guard | None, need: Need) -> Table:
         parents = [term.variable.states for term in node.terms if isinstance(term, s.Random)]
         is_fixed = all(isinstance(key, s.Constant | s.Keyword) for keys, _ in node.rows for key in keys)
         if not is_fixed or len(parents) < len(node.terms) or math.prod(map(len, parents)) > 256 + 16 * len(node.rows):
-            return self._cases(_as_cases(node), guard, whole)
+            return self._cases(_as_cases(node), guard, need)
         first_match = np.zeros(list(map(len, parents)), np.int64)
         for i, (keys, _) in reversed(list(enumerate(node.rows))):
             pattern = zip(keys, parents, strict=True)
@@ -101,37 +97,49 @@ class Distributions(Expressions):
         chosen = self.dense(lambda *at: first_match[tuple(part.astype(np.int64) for part in at)], *positions)
         picks = [partial(chosen.map, partial(np.equal, i)) for i in range(len(node.rows))]
         rows = [
-            self.distribution(then, Guard(pick, guard), whole) for pick, (_, then) in zip(picks, node.rows, strict=True)
+            self.distribution(then, Guard(pick, guard), need) for pick, (_, then) in zip(picks, node.rows, strict=True)
         ]
         fixed = np.array([row.data.reshape(-1, self._width)[0] for row in rows])
         result = chosen.map(lambda at: fixed[at[..., 0].astype(np.int64)])
         for pick, row in zip(picks, rows, strict=True):
             if row.axes or row.kind is not None:
-                result = self.combine(np.where, pick(), row, result, linear=() if whole else (1, 2))
+                result = self.combine(np.where, pick(), row, result, linear=need.drawable(1, 2))
         return result
 
-    def _mix(self, node: s.Mix, guard: Guard | None, whole: bool) -> Table:
+    def _mix(self, node: s.Mix, guard: Guard | None, need: Need) -> Table:
         """Blend in one part at a time, so that each partial blend is a distribution and can be drawn from."""
-        weights, result = self._weights(node, guard), self.distribution(node.parts[0], guard, whole)
+        weights, result = self._weights(node, guard), self.distribution(node.parts[0], guard, need)
         for i, part in enumerate(node.parts[1:], 1):
             shares = weights.map(lambda w, i=i: _rescaled(np.stack([w[..., :i].sum(axis=-1), w[..., i]], axis=-1)))  # type: ignore[misc]
             result = self.combine(
                 lambda share, old, new: share[..., :1] * old + share[..., 1:] * new,
                 shares,
                 result,
-                self.distribution(part, guard, whole),
-                linear=() if whole else (1, 2),
+                self.distribution(part, guard, need),
+                linear=need.drawable(1, 2),
             )
+            if need is Need.SUPPORT:
+                result = result.map(lambda blend: _rescaled(blend > 0))
         return result
 
-    def _forbid(self, node: s.Forbid, guard: Guard | None) -> Table:
+    def _forbid(self, node: s.Forbid, guard: Guard | None, need: Need) -> Table:
         allowed = Table.constant(np.ones(self._width))
         for condition, state in node.bans:
             holds = self.condition(condition, guard)
             allowed = self.combine(lambda free, ban, at: free * (1 - ban * at), allowed, holds, self._state(state))
-        left = self.combine(np.multiply, self.distribution(node.base, guard, whole=True), allowed)
+        # Of two states, a ban leaves one, so how likely it was does not matter.
+        is_binary = self._width == 2
+        base = self.distribution(node.base, guard, Need.SUPPORT if is_binary or need is Need.SUPPORT else Need.ROWS)
+        left = self.combine(np.multiply, base, allowed)
         self.require(node, left, left.data.sum(axis=-1) == 0, guard, lambda _: "forbid leaves no state")
-        return left.map(_rescaled)
+        if not is_binary:
+            return left.map(_rescaled)
+        return self.combine(
+            lambda free, row: np.where(free.all(axis=-1, keepdims=True), row, _rescaled(free)),
+            allowed,
+            self.distribution(node.base, guard, need),
+            linear=need.drawable(1),
+        )
 
 
 def _rescaled(weights: Array) -> Floats:

@@ -150,11 +150,14 @@ class Expressions(Terms):
         holds = bindings.condition(node.condition)
         if not holds.axes:
             return Table.by_row(np.bincount(owner, holds.data[holds.kinds(len(owner)), 0], len(self.frame)))
-        top = cap(self._body, node, int(self._bounds(node)[1]), self._bounds)
+        return self.tally(bindings, holds, cap(self._body, node, int(self._bounds(node)[1]), self._bounds))
+
+    def tally(self, bindings: "Expressions", holds: Table, top: int) -> Table:
+        """For how many of each node's bindings something holds, counted no higher than `top`."""
         self.reserve(2 * (top + 1) ** 2)
         counts = np.arange(top + 1)
         add = one_hot(np.minimum(counts[:, None, None] + np.arange(2)[:, None], top), top + 1)
-        states = np.minimum(places(owner) + 1, top) + 1
+        states = np.minimum(places(bindings.frame.owner) + 1, top) + 1
         total = bindings.chain(holds.map(partial(one_hot, width=2)), add, states, np.full(len(self.frame), CONSTANT))
         return Table.over(Axis(total, top + 1), counts)
 

@@ -1,16 +1,18 @@
 """noisy_or, noisy_max and cast."""
 
+import math
+from collections import Counter
 from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from reasoner.grounding.algebra import Axis, Table, one_hot
+from reasoner.grounding.algebra import Axis, Need, Table, one_hot
 from reasoner.grounding.expressions import Expressions, Guard
 from reasoner.language import syntax as s
 from reasoner.language import weights as rules
-from reasoner.model.arrays import Array, Floats, groups, places
+from reasoner.model.arrays import Array, Floats, Ints, groups, places
 from reasoner.model.network import CONSTANT
 
 if TYPE_CHECKING:
@@ -24,17 +26,17 @@ def gate(
     node: s.Gate,
     clauses: list[tuple["Distributions", s.Clause]],
     guard: Guard | None,
-    whole: bool,
+    need: Need,
 ) -> Table:
     """The gate's table. Each clause comes with the evaluator of its bindings."""
     if node.kind == "cast":
         strengths = [(rows, _strengths(rows, clause)) for rows, clause in clauses]
-        return nodes.combine(_cast, _parameter(nodes, node.base, 0, guard), _total(nodes, strengths, 2))
+        return nodes.combine(_cast, _parameter(nodes, node.base, 0, guard), _total(nodes, strengths, 2, Need.ROWS))
 
     # A noisy-OR is the noisy-MAX of Booleans, and a clause that does not hold draws the lowest state.
     def effect(rows: "Distributions", part: s.Node, guard: Guard | None) -> Table:
         if node.kind == "noisy_max":
-            return rows.distribution(part, guard, whole)
+            return rows.distribution(part, guard, need)
         return _parameter(rows, part, 0, guard).map(lambda p: np.concatenate([1 - p, p], axis=-1))
 
     base = effect(nodes, node.base, guard)
@@ -43,8 +45,8 @@ def gate(
         holds = rows.condition(clause.condition)
         drawn = effect(rows, clause.effects[0], None)
         draws.append((rows, rows.combine(np.where, holds, drawn, Table.constant(states == 0))))
-    if whole:
-        below = _total(nodes, [(rows, draw.map(_log_cumulative)) for rows, draw in draws], base.width)
+    if need is not Need.DRAW:
+        below = _total(nodes, [(rows, draw.map(_log_cumulative)) for rows, draw in draws], base.width, need)
         return nodes.combine(lambda first, logs: _from_log_cumulative(_log_cumulative(first) + logs), base, below)
 
     nodes.reserve(base.width**3)
@@ -96,33 +98,60 @@ def _from_log_cumulative(logs: Array) -> Array:
     return np.where(logs > before, np.exp(logs) * -np.expm1(before - logs), 0.0)
 
 
-def _total(nodes: Expressions, clauses: Sequence[tuple[Expressions, Table]], width: int) -> Table:
-    """Each node's sum of a table over its bindings, as one table over all their uncertain parents."""
+def _total(nodes: Expressions, clauses: Sequence[tuple[Expressions, Table]], width: int, need: Need) -> Table:
+    """Each node's sum of a table of logarithms over its bindings, as one table over all their uncertain parents."""
     count = len(nodes.frame)
-    parents = sum((np.bincount(rows.frame.owner, minlength=count) for rows, _ in clauses), np.zeros(count))
-    certain, uncertain = np.zeros((count, width)), []
+    sizes = [np.bincount(rows.frame.owner, minlength=count) for rows, _ in clauses]
+    is_crowded = sum(sizes, np.zeros(count)) > _FEW_PARENTS
+    certain, uncertain = np.zeros((count, width)), list[Table]()
     shared: dict[tuple[bytes, int], Axis] = {}  # clauses often read the same parents
-    for rows, table in clauses:
+    for (rows, table), size in zip(clauses, sizes, strict=True):
         owner, kinds = rows.frame.owner, table.kinds(len(rows.frame))
-        states = nodes.grounder.assume([axis.variables for axis in table.axes], parents[owner] > _FEW_PARENTS)
+        states = nodes.grounder.assume([axis.variables for axis in table.axes], is_crowded[owner])
         is_known = (states >= 0).all(axis=0)
+        values = np.unique(table.data.reshape(-1, width), axis=0)
+        if size.max() > _FEW_PARENTS and len(values) == 2 and not is_known.any():
+            uncertain.append(_counted(nodes, rows, table, values, size))
+            continue
         np.add.at(certain, owner[is_known], table.data[(kinds[is_known], *states[:, is_known])])
         left = np.flatnonzero(~is_known)
-        # The nth uncertain binding of every node is one operand. A node that has no nth adds nothing.
-        for nth in (left[group] for group in groups(places(owner[left]))):
-            axes: list[Axis] = []
-            for source in table.axes:
-                axis = Axis(np.full(count, CONSTANT), source.size)
-                axis.variables[owner[nth]] = source.variables[nth]
-                twin = shared.setdefault((axis.variables.tobytes(), axis.size), axis)
-                axes.append(axis if twin in axes else twin)
-            kind = np.full(count, len(table.data))
-            kind[owner[nth]] = kinds[nth]
-            used, kind = np.unique(kind, return_inverse=True)
-            data = np.zeros((len(used), *table.data.shape[1:]))
-            data[used < len(table.data)] = table.data[used[used < len(table.data)]]
-            uncertain.append(Table(tuple(axes), data, kind))
+        uncertain += [_operand(table, left[nth], owner, count, shared) for nth in groups(places(owner[left]))]
+
+    if need is Need.ROWS:
+        # Equal operands add up to few distinct sums, but each different one multiplies them.
+        alike = Counter(table.data.tobytes() for table in uncertain)
+        combinations = math.prod(axis.size for axis in {axis for table in uncertain for axis in table.axes})
+        nodes.reserve(min(combinations, math.prod(uses + 1 for uses in alike.values())) * width)
     result, order = Table.by_row(certain), {axis: i for i, axis in enumerate(shared.values())}
     for table in sorted(uncertain, key=lambda table: max(order.get(axis, 0) for axis in table.axes)):
         result = nodes.combine(np.add, result, table)
+        if need is Need.SUPPORT and width == 2:
+            result = result.map(lambda logs: np.where(np.isfinite(logs), np.sign(logs), logs))
     return result
+
+
+def _counted(nodes: Expressions, rows: Expressions, table: Table, values: Floats, size: Ints) -> Table:
+    """Where every binding adds one of the same two values, only the count of each matters."""
+
+    def total(seconds: Array, all_of_them: Array) -> Array:
+        firsts = np.maximum(all_of_them - seconds, 0)
+        return np.where(firsts > 0, firsts * values[0], 0) + np.where(seconds > 0, seconds * values[1], 0)
+
+    is_second = table.map(lambda data: (data == values[1]).all(axis=-1, keepdims=True))
+    return nodes.dense(total, nodes.tally(rows, is_second, int(size.max())), Table.by_row(size))
+
+
+def _operand(table: Table, bindings: Ints, owner: Ints, count: int, shared: dict[tuple[bytes, int], Axis]) -> Table:
+    """The table of at most one binding a node, as a table for the nodes. A node that has none gets zeros."""
+    axes: list[Axis] = []
+    for source in table.axes:
+        axis = Axis(np.full(count, CONSTANT), source.size)
+        axis.variables[owner[bindings]] = source.variables[bindings]
+        twin = shared.setdefault((axis.variables.tobytes(), axis.size), axis)
+        axes.append(axis if twin in axes else twin)
+    kind = np.full(count, len(table.data))
+    kind[owner[bindings]] = table.kinds(len(owner))[bindings]
+    used, kind = np.unique(kind, return_inverse=True)
+    data = np.zeros((len(used), *table.data.shape[1:]))
+    data[used < len(table.data)] = table.data[used[used < len(table.data)]]
+    return Table(tuple(axes), data, kind)

@@ -47,6 +47,9 @@ class Grounder:
         rows = np.flatnonzero(nodes < 0)
         if not len(rows):
             return nodes
+        if variable.is_broken:
+            # Only `check` gets here. Stand-ins without tables let it go on to the faults of their children.
+            return self._add(variable, keys)
         subjects, steps = split(keys[rows])
         first, group = distinct(subjects)
         definers = self.world.definers(variable, subjects[first])
@@ -67,13 +70,17 @@ class Grounder:
         kept = distinct(fresh)[0]
         kept = kept[index.get(fresh[kept]) < 0] if variable.persists else kept
         fresh, definers = fresh[kept], definers[group[kept]]
-        added = self.auxiliary(steps[kept] if variable.timed else np.full(len(kept), TIMELESS), len(variable.states))
+        added = self._add(variable, fresh)
         index.put(fresh, added)
-        self._blocks.append((added[0], variable, fresh))
         for same in groups(definers):
             self._waiting[variable.residents[definers[same[0]]]].append((added[same], fresh[same]))
         nodes[rows] = added[np.searchsorted(fresh, keys[rows])]
         return nodes
+
+    def _add(self, variable: Variable, keys: Ints) -> Ints:
+        added = self.auxiliary(split(keys)[1] if variable.timed else np.full(len(keys), TIMELESS), len(variable.states))
+        self._blocks.append((added[0], variable, keys))
+        return added
 
     def auxiliary(self, steps: Ints, states: Ints | int) -> Ints:
         self._reserve(len(self.network) + len(steps))

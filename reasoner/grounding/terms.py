@@ -3,7 +3,7 @@
 import numpy as np
 
 from reasoner.graph.terms import plain
-from reasoner.grounding.algebra import Algebra, Axis, Table, one_hot, side_by_side
+from reasoner.grounding.algebra import Algebra, Axis, Table, side_by_side
 from reasoner.grounding.frame import Frame
 from reasoner.grounding.world import FactFault, key_of
 from reasoner.language import syntax as s
@@ -134,16 +134,19 @@ class Terms(Algebra):
         rows, chains, options = candidates.shape
         if options == 1:
             return candidates[..., 0]
-        self.reserve(2 * max(options**2, states**3))
-        network, later = self.grounder.network, np.arange(1, options)
-        picks = self.grounder.auxiliary(np.repeat(self.frame.steps, options - 1), 2)
-        is_picked = one_hot((later[:, None] == np.arange(options))[..., None], 2)
-        network.define(picks, [np.repeat(selector.variables, options - 1)], is_picked, np.tile(later - 1, rows))
-
+        # Switch k takes its candidate if the selector is k, else the switch before. All are windows on one table.
+        self.reserve(2 * options * states**3)
+        table = np.empty((1, 2 * options - 1, states, states, states))
+        table[:], table[0, options - 1] = np.eye(states)[:, None], np.eye(states)
         switches = self.grounder.auxiliary(np.repeat(self.frame.steps, chains * (options - 1)), states)
         chain = np.concatenate([candidates[..., :1], switches.reshape(rows, chains, -1)], axis=-1)
-        same = np.eye(states)
-        table = np.stack(np.broadcast_arrays(same[:, None], same[None, :]))
-        pick = np.broadcast_to(picks.reshape(rows, 1, -1), (rows, chains, options - 1))
-        network.define(switches, [pick.ravel(), chain[..., :-1].ravel(), candidates[..., 1:].ravel()], table[None])
+        parents = [
+            np.repeat(selector.variables, chains * (options - 1)),
+            chain[..., :-1].ravel(),
+            candidates[..., 1:].ravel(),
+        ]
+        self.grounder.network.define(switches, parents, table)
+        self.grounder.network.offset.values[switches] += np.tile(
+            np.arange(options - 1)[::-1] * states**3, rows * chains
+        )
         return chain[..., -1]
