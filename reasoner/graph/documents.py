@@ -15,6 +15,7 @@ from xml.etree import ElementTree
 import pyoxigraph as ox
 
 from reasoner.graph.store import Graph
+from reasoner.graph.syntaxes import syntax_message, syntax_of, vet_document
 from reasoner.graph.terms import MEBN, PREFIXES, plain
 from reasoner.graph.vocabulary import reach
 from reasoner.model.errors import Faults, InputError, ModelError, listing, suggest
@@ -29,13 +30,6 @@ SETTINGS = ("bands", "unit", "combine", "stepDuration", "start")
 
 _SUFFIXES = {".ttl", ".owl", ".rdf", ".xml", ".nt", ".jsonld", ".json", ".n3"}
 _BOM = b"\xef\xbb\xbf"
-_JSON = re.compile(rb"\s*(\{|\[\s*\{|\[\s*\]\s*$)")
-_XML = re.compile(rb"\s*<([?!]|[\w:.-]+\s)")
-_OTHER_SYNTAXES = {
-    "OWL/XML": re.compile(rb"^\s*<Ontology\s", re.MULTILINE),
-    "OWL Functional syntax": re.compile(rb"^(Prefix|Ontology)\s*\(", re.MULTILINE),
-    "Manchester syntax": re.compile(rb"^(Prefix|Ontology): ", re.MULTILINE),
-}
 
 
 @cache
@@ -125,13 +119,16 @@ class Library:
         return ""
 
     def _load(self, document: Document, data: bytes) -> None:
-        syntax, base = _syntax(document, data), document.path.as_uri() if document.path else None
+        syntax, base = syntax_of(document.name, data), document.path.as_uri() if document.path else None
+        vet_document(document.name, data, syntax)
         try:
             self.graph.store.load(data, syntax, base_iri=base)
         except (SyntaxError, ValueError):
             self._load_what_parses(document, ox.parse(data, syntax, base_iri=base, rename_blank_nodes=True))
         else:
             self._take_prefixes(document, ox.parse(data, syntax, base_iri=base))
+        if list(self.graph.store.named_graphs()):  # JSON-LD can name its graph
+            self.graph.update("INSERT { ?s ?p ?o } WHERE { GRAPH ?g { ?s ?p ?o } } ; DROP NAMED")
         self.documents.append(document)
 
         watched = "mebn:resident mebn:context mebn:derived mebn:partOf mebn:overrides owl:imports owl:versionIRI"
@@ -169,7 +166,7 @@ class Library:
             except (SyntaxError, ValueError) as error:
                 line = getattr(error, "lineno", None)
                 if line not in lines:
-                    self._faults.add(InputError(_syntax_message(document, error)))
+                    self._faults.add(InputError(syntax_message(document.name, error)))
                 lines.add(line)
                 if line is None or len(lines) >= Faults.SHOWN:
                     break
@@ -193,28 +190,6 @@ def read_bytes(path: Path) -> bytes:
     except OSError as error:
         beside = [other.name for other in path.parent.glob("*")] if not path.exists() else []
         raise InputError(f"{path}: {error.strerror}{suggest(path.name, beside)}") from None
-
-
-def _syntax(document: Document, data: bytes) -> ox.RdfFormat:
-    """Protégé names every syntax `.owl`, so the content decides."""
-    opening = data[:8192]
-    if b"\0" in opening:
-        raise InputError(f"{document.name}: this is not UTF-8 text. Save it as Turtle or RDF/XML in UTF-8")
-    for name, sign in _OTHER_SYNTAXES.items():
-        if sign.search(opening) and not re.search(rb"@prefix|<rdf:RDF", opening):
-            raise InputError(f"{document.name}: {name} is not supported. Save it as Turtle or RDF/XML")
-    if _JSON.match(opening):
-        return ox.RdfFormat.JSON_LD
-    return ox.RdfFormat.RDF_XML if _XML.match(opening) else ox.RdfFormat.TURTLE
-
-
-def _syntax_message(document: Document, error: Exception) -> str:
-    cause = re.sub(r"^Parser error (at|between) .*?: ", "", str(getattr(error, "msg", error)))
-    if "remote context" in cause:
-        cause = "its JSON-LD context is at another address, and nothing is fetched. Copy the context into the file"
-    line = getattr(error, "lineno", None)
-    place = f"{document.name}, line {line}, column {getattr(error, 'offset', 1)}" if line else document.name
-    return f"{place}: {cause[:300]}"
 
 
 def _key(address: str) -> str:
@@ -266,7 +241,9 @@ def _declares(path: Path, address: str) -> bool:
     try:
         with path.open("rb") as file:
             data = file.read(2**20).removeprefix(_BOM)
-        for quad in ox.parse(data, _syntax(Document(path.name, path), data), base_iri=path.as_uri()):
+        syntax = syntax_of(path.name, data)
+        vet_document(path.name, data, syntax, is_whole=False)
+        for quad in ox.parse(data, syntax, base_iri=path.as_uri()):
             if quad.object == ox.NamedNode(PREFIXES["owl"] + "Ontology"):
                 named = str(quad.subject)
             else:

@@ -90,7 +90,7 @@ def vet(
 
 
 def _check_tokens(found: list[Token], prefixes: Mapping[str, str], refused: set[str]) -> None:
-    depth, operators, declared, in_values = 0, 0, set(prefixes), False
+    brackets, operators, declared, in_values = list[str](), 0, set(prefixes), False
     for before, token in zip([Token("", "", 0), *found], found, strict=False):
         word = token.text.upper()
         if token.kind == "word" and word in refused:
@@ -105,9 +105,9 @@ def _check_tokens(found: list[Token], prefixes: Mapping[str, str], refused: set[
                 raise SparqlFault(f"the prefix {prefix}: is not declared", token.at)
         in_values = word == "VALUES" or (in_values and word != "}")
         if token.kind == "mark":
-            depth += (word in "([{") - (word in ")]}")
-            operators += not in_values and word not in ")]},"
-        if depth > NESTING:
+            brackets = [*brackets, word] if word in "([{" else brackets[:-1] if word in ")]}" else brackets
+            operators += not in_values and word not in ")]}" and (word, brackets[-1:]) != (",", ["("])
+        if len(brackets) > NESTING:
             raise SparqlFault(f"brackets nest deeper than the limit of {NESTING}", token.at)
         if operators > OPERATORS:
             raise SparqlFault(f"there are more than the limit of {OPERATORS:,} patterns and operators", token.at)
