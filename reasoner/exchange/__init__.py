@@ -1,0 +1,1 @@
+"""Other programs' network files, and pictures."""
