@@ -1,13 +1,11 @@
 """Small models whose answers pyAgrum computed on networks that were grounded separately."""
 
 import json
-from pathlib import Path
 
 import pytest
+from conftest import CASES
 
 import reasoner
-
-CASES = Path(__file__).parent / "cases"
 
 
 def rows(kind):

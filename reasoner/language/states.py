@@ -65,7 +65,10 @@ class States:
     def lacks(self, name: str, owner: str) -> str:
         if not self.terms:
             return f"{name} is not a state of {owner}, whose range has no individuals"
-        return f"{name} is not a state of {owner}, which has {listing(self.names)}{suggest(name, self.names)}"
+        local = plain(name) if is_iri(name) and name.endswith(">") else name
+        twins = [term for term in self.terms if plain(term) == local]
+        hint = f"; did you mean {twins[0]}?" if twins else suggest(local, self.names)
+        return f"{name} is not a state of {owner}, which has {listing(self.names)}{hint}"
 
 
 BOOLEAN = States(("false", "true"), True, (0.0, 1.0))

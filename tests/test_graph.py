@@ -1,0 +1,182 @@
+"""Syntaxes, imports, entailment, and staying off the network."""
+
+import json
+import socket
+
+import pytest
+import rdflib
+from conftest import ENDURANCE, HARBOUR, fragment
+
+import reasoner
+
+HIGH = pytest.approx(0.198446944921, abs=1e-9)
+
+
+@pytest.mark.parametrize("syntax", ["turtle", "xml", "pretty-xml", "nt", "json-ld"])
+@pytest.mark.parametrize("windows", [False, True])
+def test_each_syntax_is_known_by_its_content(write, syntax, windows):
+    texts = [rdflib.Graph().parse(path).serialize(format=syntax) for path in HARBOUR]
+    texts = ["\ufeff" + text.replace("\n", "\r\n") if windows else text for text in texts]
+    assert reasoner.load(*(write(f"{i}.owl", text) for i, text in enumerate(texts))).ask("danger(uuv1)")["High"] == HIGH
+
+
+def test_rdflib_graphs_in_any_order():
+    kb = reasoner.load(rdflib.Graph().parse(HARBOUR[1]), HARBOUR[0])
+    assert kb.ask("danger(:uuv1)")["High"] == HIGH
+
+
+@pytest.mark.parametrize("syntax", ["rdfxml", "turtle", "jsonld"])
+def test_files_as_the_owl_api_saves_them(shared, syntax):
+    assert reasoner.load(shared / f"cases/protege/harbour-{syntax}.owl").ask("danger(uuv1)")["High"] == HIGH
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("<urn:a> <urn:b> 1 .\n<urn:a> oops .", "line 2, column 9"),
+        ('<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">\n', "line 2, column 1: no element found"),
+        ('{"@id": ', "line 1"),
+        ("Prefix(:=<urn:a#>)\nOntology()", "Functional syntax is not supported"),
+        ("a\0b", "not UTF-8"),
+        ('{"urn:a":' * 300 + "1" + "}" * 300, "deeper than the limit"),
+        ('<!DOCTYPE r [<!ENTITY a "' + "x" * 200 + '"><!ENTITY b "' + "&a;" * 200 + '">]><r/>', "entity b is longer"),
+    ],
+    ids=["turtle", "cut xml", "cut json", "functional", "binary", "deep json", "xml entities"],
+)
+def test_a_broken_file_is_refused_with_its_place(write, text, message):
+    with pytest.raises(reasoner.InputError, match=f"broken.owl.*{message}"):
+        reasoner.load(write("broken.owl", text))
+
+
+def importing(address, more=""):
+    return f"<urn:mine> a owl:Ontology ; owl:imports <{address}> .\n{more}"
+
+
+def test_imports_resolve_through_siblings_and_the_catalog(write):
+    world = write("world.ttl", importing("https://example.org/harbour", HARBOUR[1].read_text()))
+    with pytest.raises(reasoner.InputError, match=r"world.ttl imports <https://example.org/harbour>"):
+        reasoner.load(world)
+    sibling = write("anything.owl", HARBOUR[0].read_text())
+    assert reasoner.load(world).ask("danger(uuv1)")["High"] == HIGH
+    write("far away/model.owl", sibling.read_text())
+    sibling.unlink()
+    entry = '<group><uri name="https://example.org/harbour" uri="far%20away/model.owl"/></group>'
+    write("catalog-v001.xml", f'<catalog xmlns="urn:oasis:names:tc:entity:xmlns:xml:catalog">{entry}</catalog>')
+    assert reasoner.load(world).ask("danger(uuv1)")["High"] == HIGH
+
+
+def test_an_importer_replaces_bands_and_the_step(write):
+    settings = (
+        ':drift mebn:bands "small <= 1 < large" . :Mine a mebn:MTheory ; mebn:stepDuration "PT1H"^^xsd:duration .'
+    )
+    mine = write("mine.ttl", importing("https://example.org/endurance", settings), "endurance")
+    for files in ([mine, *ENDURANCE], [*ENDURANCE, mine]):
+        kb = reasoner.load(*files)
+        assert kb.ask("drift(usv1, 0)")["large"] == 1
+        assert kb.ask("selfTest(gps1, 2)")["false"] == 1
+        assert [row["b"] for row in kb.sparql("SELECT ?b { :drift mebn:bands ?b }")] == ["small <= 1 < large"]
+
+
+def test_linked_theories_must_agree_on_the_step(model):
+    steps = ':T mebn:stepDuration "PT1M"^^xsd:duration . :U a mebn:MTheory ; mebn:stepDuration "PT2M"^^xsd:duration .'
+    other = ':G a mebn:MFrag ; mebn:partOf :U ; mebn:resident "b(t) ~ {}" .'
+    kb = model(
+        steps, fragment("", "a(t) ~ [true: dt / 600, false: rest]"), other.format("[true: dt / 600, false: rest]")
+    )
+    assert [kb.ask(node)[True] for node in ("a(0)", "b(0)")] == pytest.approx([0.1, 0.2])
+    with pytest.raises(reasoner.ModelError, match="must agree on mebn:stepDuration"):
+        model(steps, fragment("", "a(t) ~ uniform"), other.format("same(a(t))"))
+
+
+def pairs(kb, pattern):
+    return {(row["s"].name, row["o"].name) for row in kb.sparql(f"SELECT ?s ?o {{ {pattern} }}")}
+
+
+def test_rules_feed_each_other(model):
+    kb = model(
+        """:in a owl:TransitiveProperty ; owl:inverseOf :holds ; rdfs:range :Place . :berth rdfs:subPropertyOf :in .
+        :holds rdfs:subPropertyOf :touches . :touches a owl:SymmetricProperty . :Place owl:equivalentClass :Spot .
+        :x :berth :dock . :port :holds :dock ."""
+    )
+    inside = {("x", "dock"), ("dock", "port"), ("x", "port")}
+    assert pairs(kb, "?s ?p ?o FILTER STRENDS(STR(?p), 'touches')") == inside | {pair[::-1] for pair in inside}
+    assert pairs(kb, "?s :in ?o") == inside
+    assert pairs(kb, "?s a :Spot, ?o") == {(s, o) for s in ("dock", "port") for o in ("Place", "Spot")}
+
+
+def test_findings_entail_nothing_but_can_be_entailed(model):
+    kb = model(
+        ":a rdfs:domain :Ship . :flagged a owl:DatatypeProperty ; rdfs:subPropertyOf :a .",
+        ":x a :Boat ; :flagged true .",
+        fragment("?v a :Boat", "a(?v) ~ uniform"),
+    )
+    assert kb.ask("a(x)")[True] == 1
+    assert kb.sparql("ASK { :x a :Ship }") is False
+
+
+@pytest.mark.parametrize(
+    ("turtle", "message"),
+    [
+        (":size a owl:FunctionalProperty . :x :size 1, 2 .", "size is functional, but x has the values 1 and 2"),
+        (":near rdfs:range :Level . :x :near :Hgh .", "Hgh is stated or entailed to be a Level.*did you mean High"),
+        (":Boat owl:disjointWith :Ship . :x a :Boat, :Ship .", "both a Boat and a Ship"),
+        (":x :colur :Red .", r"line \d+: colur is not a declared property; did you mean colour"),
+    ],
+)
+def test_inconsistent_or_misspelt_facts(model, turtle, message):
+    with pytest.raises(reasoner.ModelError, match=message):
+        model(turtle)
+
+
+def test_axioms_without_a_rule_are_announced(model):
+    with pytest.warns(reasoner.ReasonerWarning, match="owl:sameAs"):
+        model(":x owl:sameAs :y .")
+
+
+@pytest.fixture
+def address():
+    """The address of a local server of ours, which nothing may call."""
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        yield f"http://127.0.0.1:{server.getsockname()[1]}/x"
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "SELECT * { SERVICE <@> { ?s ?p ?o } }",
+        "ASK { FILTER EXISTS { { SELECT * { sErViCe silent <@> {} } } } }",
+        "ASK { ?s ?p 1SERVICE<@>{} }",
+        "PREFIX : <@> ASK { SERVICE:a {} }",
+        "PREFIX : <@> ASK { FILTER(1<2)SERVICE:a#>\n{} }",
+        "ASK { \\u0053ERVICE <@> {} }",
+        "SELECT * FROM <@> { ?s ?p ?o }",
+        "LOAD <@>",
+    ],
+)
+def test_no_query_reaches_the_network(harbour, address, query):
+    with pytest.raises(reasoner.QueryError):
+        harbour.sparql(query.replace("@", address))
+
+
+def test_the_word_service_is_harmless_elsewhere(harbour):
+    rows = harbour.sparql(
+        "PREFIX service: <urn:s#> SELECT ?service { BIND (CONCAT('SERVICE', STR(service:a)) AS ?service) }"
+    )
+    assert rows[0] == {"service": "SERVICEurn:s#a"}
+
+
+def test_no_file_reaches_the_network(write, address):
+    write("catalog-v001.xml", f'<catalog><uri name="{address}" uri="{address}"/></catalog>')
+    external = f'<!DOCTYPE r SYSTEM "{address}" [<!ENTITY e SYSTEM "{address}">]><r xmlns="urn:a#">&e;</r>'
+    for source in [
+        address,
+        write("import.ttl", importing(address)),
+        write("context.jsonld", json.dumps({"@context": address, "@id": "urn:a"})),
+        write("entity.rdf", external),
+        write("context.ttl", ":T a mebn:MTheory ." + fragment(f"?s rdf:type 1SERVICE<{address}>{{}}", "a() ~ uniform")),
+    ]:
+        with pytest.raises(reasoner.ReasonerError):
+            reasoner.load(source)

@@ -1,0 +1,133 @@
+"""Large and wide models, against closed forms."""
+
+import math
+import random
+
+import pytest
+from conftest import CASES, HARBOUR, fragment
+
+import reasoner
+
+
+def boats(count, chance=0.01):
+    return "".join(f":x{i} a :Boat . " for i in range(count)) + fragment(
+        "?v a :Boat", f"a(?v) ~ [true: {chance}, false: rest]"
+    )
+
+
+def binomial(count, chance):
+    return [math.comb(count, k) * chance**k * (1 - chance) ** (count - k) for k in range(count + 1)]
+
+
+def test_one_vehicle_among_ten_thousand_contacts(write):
+    count, fast = 10_000, 3
+    contacts = (f":c{i} a :Trawler ; :inArea :bay ; :near :v ; :speed {15 if i < fast else 5} ." for i in range(count))
+    world = write("world.ttl", ":bay a :Area . :v a :Vehicle ; :inArea :bay ." + "\n".join(contacts), "harbour")
+    kb = reasoner.load(HARBOUR[0], world)
+    # So many slow contacts make a rough sea certain, and given that, the contacts are independent.
+    hostile = [0.01 * 0.8 / (0.01 * 0.8 + 0.99 * 0.05)] * fast + [0.01 * 0.2 / (0.01 * 0.2 + 0.99 * 0.95)] * (
+        count - fast
+    )
+    few = [1.0, 0.0, 0.0, 0.0]
+    for p in hostile:
+        few = [few[k] * (1 - p) + (few[k - 1] * p if k else 0) for k in range(4)]
+    low = few[0] * 0.6 + sum(few[k] * (0.6 - 0.15 * k) for k in (1, 2, 3))
+    assert kb.ask("danger(v)")["Low"] == pytest.approx(low, rel=1e-9)
+    assert kb.ask("alarm(v)")["false"] == pytest.approx(0.99 * 0.8 * (1 - 0.6 * hostile[0]) ** fast)
+
+
+def test_only_what_the_question_needs_is_grounded(model):
+    kb = model(
+        boats(3000),
+        ":x0 :size 0.5 . :meets a owl:ObjectProperty .",
+        fragment("?v a :Boat", "b(?v) ~ [true: size(?v), false: rest]"),
+        fragment("?v a :Boat . ?w a :Boat . ?u a :Boat", "meets(?v, ?w) ~ same(a(?w))"),
+    )
+    assert kb.ask("b(x0)")[True] == 0.5
+    assert kb.network("meets(x1, x2)").variables == ["meets(x1, x2)", "a(x2)"]
+
+
+@pytest.mark.parametrize(
+    ("formula", "value"),
+    [
+        ("count(a(?v)) / 200", lambda k: k / 200),
+        ("1 - exp(-count(a(?v)))", lambda k: 1 - math.exp(-k)),
+        ("if count(a(?v)) = 7 then 1 else 0.1", lambda k: 1 if k == 7 else 0.1),
+        ("max(0.2, 1 - 0.03 * count(a(?v)))", lambda k: max(0.2, 1 - 0.03 * k)),
+        ("min(1, (count(a(?v)) - 20)^2 / 100)", lambda k: min(1, (k - 20) ** 2 / 100)),
+    ],
+)
+def test_a_count_is_capped_only_where_it_stops_mattering(model, formula, value):
+    kb = model(boats(200, 0.1), fragment("?v a :Boat", f"b() ~ [true: {formula}, false: rest]"))
+    assert kb.ask("b()")[True] == pytest.approx(sum(p * value(k) for k, p in enumerate(binomial(200, 0.1))))
+
+
+WIDE = [f"a(x{i})" for i in range(60)]
+STRENGTHS = [round(random.Random(i).uniform(0.1, 0.9), 3) for i in range(60)]
+QUIET = math.prod(1 - 0.01 * p for p in STRENGTHS)
+CLAUSES = "".join(f"; {term}: {p}" for term, p in zip(WIDE, STRENGTHS, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("distribution", "expected"),
+    [
+        (f"if {' or '.join(WIDE)} then [true: 1] else [false: 1]", 1 - 0.99**60),
+        (f"noisy_or(0{CLAUSES})", 1 - QUIET),
+        (f"forbid(noisy_or(0{CLAUSES}); c(): true)", (1 - QUIET) / 2),
+        (f"mix({''.join(f'0.01: same({term}), ' for term in WIDE)}rest: [true: 1])", 0.006 + 0.4),
+        (
+            "".join(f"if {term} then [true: {p}, false: rest] else " for term, p in zip(WIDE, STRENGTHS, strict=True))
+            + "[false: 1]",
+            sum(0.99**i * 0.01 * p for i, p in enumerate(STRENGTHS)),
+        ),
+        ("cast(0.2; a(?v): 0.5, 0)", 1 - 0.8 * (1 - 0.01 * 0.5) ** 60),
+    ],
+    ids=["or", "noisy_or", "forbid", "mix", "if", "cast"],
+)
+def test_sixty_parents_make_no_dense_table(model, distribution, expected):
+    kb = model(boats(60), fragment("?v a :Boat", f"b() ~ {distribution}", "c() ~ uniform"), memory=0.01)
+    assert kb.ask("b()")[True] == pytest.approx(expected)
+
+
+def test_cast_is_exponential_only_in_its_uncertain_parents(write):
+    arcs = (f":e{i} :baseline 0.5 . [] :cause :e{i} ; :effect :z ; :h {p} ; :g 0 ." for i, p in enumerate(STRENGTHS))
+    kb = reasoner.load(CASES / "influence/model.ttl", write("net.ttl", ":z :baseline 0 ." + "".join(arcs), "influence"))
+    with pytest.raises(reasoner.TooLargeError, match=r"for occurs\(z\)"):
+        kb.ask("occurs(z)")
+    for taken in (5, 6):
+        posterior = kb.ask("occurs(z)", do={f"occurs(e{i})": i == taken for i in range(1, 60)})
+        assert posterior[False] == pytest.approx((1 - STRENGTHS[taken]) * (1 - STRENGTHS[0] / 2))
+
+
+def test_a_deep_recursion_ignores_faults_that_the_question_does_not_reach(write):
+    arcs = [f":e{i + 1} :baseline 0 . [] :cause :e{i} ; :effect :e{i + 1} ; :h 0.99 ; :g 0 ." for i in range(100)]
+    for stray in ("", ":stray a :Event ."):
+        world = write("net.ttl", f":e0 :baseline 1 . {stray}" + "".join(arcs), "influence")
+        assert reasoner.load(CASES / "influence/model.ttl", world).ask("occurs(e100)")[True] == pytest.approx(0.99**100)
+
+
+def test_an_uncertain_reference_among_many(write):
+    zones = "".join(f":z{i} a :Zone ; :fogChance {i / 400} ." for i in range(400))
+    kb = reasoner.load(
+        CASES / "whereabouts/model.ttl", write("w.ttl", zones + ":b a :Boat ; :home :z8 .", "whereabouts")
+    )
+    assert kb.ask("slow(b)")[True] == pytest.approx(0.15 + 0.75 * (0.7 * 8 / 400 + 0.3 * 399 / 800))
+
+
+def test_a_context_with_a_variable_predicate_sees_no_finding(model):
+    context = "?v a :Boat . OPTIONAL { ?v ?p ?o FILTER isLiteral(?o) }"
+    kb = model(
+        boats(1), ":x0 :a true ; :size 3 .", fragment(context, "b(?v) ~ [true: count(?p = ?p) / 10, false: rest]")
+    )
+    assert kb.ask("b(x0)")[True] == pytest.approx(0.1)
+
+
+def test_oversized_work_is_refused(model):
+    pairs = fragment("?v a :Boat . ?w a :Boat", "near(?v, ?w) ~ noisy_or(0.1; a(?v) and a(?w): 0.5)")
+    kb = model(boats(40), pairs, fragment("", "c(t) ~ same(c(t-1)) initially uniform"))
+    with pytest.raises(reasoner.TooLargeError, match="1,000,000,001 variables"):
+        kb.ask("c(1000000000)")
+    kb.observe({f"near(x{i}, x{j})": True for i in range(40) for j in range(i)})
+    with pytest.raises(reasoner.TooLargeError, match=r"exact plan is too large.*around a\(x"):
+        kb.ask("a(x0)")
+    assert kb.ask("c(3)")[True] == 0.5

@@ -1,0 +1,90 @@
+"""The probability functions, and the theory as triples."""
+
+import json
+import math
+
+import pytest
+from conftest import CASES, fragment
+
+import reasoner
+
+
+def one(kb, expression):
+    return kb.sparql(f"SELECT ({expression} AS ?x) {{}}")[0]["x"]
+
+
+def test_a_ranking_equals_asking_one_by_one(harbour):
+    rows = harbour.sparql(
+        "SELECT * { ?v a :Vehicle BIND (mebn:probability(?v, :danger, :High) AS ?p) } ORDER BY DESC(?p)"
+    )
+    assert [row["v"].name for row in rows] == ["uuv1", "uuv2", "uuv3"]
+    assert [row["p"] for row in rows] == pytest.approx([harbour.ask(f"danger({row['v']})")["High"] for row in rows])
+    assert list(rows.to_frame().columns) == rows.variables
+    assert json.loads(rows.to_json())["results"]["bindings"][0]["p"]["datatype"].endswith("#double")
+
+
+def test_each_function(model):
+    kb = model(":x a :Boat .", fragment("?v a :Boat", "level(?v) ~ [Low: 0.25, Mid: 0.25, High: 0.5]", "a() ~ uniform"))
+    assert one(kb, "mebn:mostLikely(:x, :level)") == "https://example.org/test#High"
+    assert one(kb, "mebn:entropy(:x, :level)") == 1.5
+    assert one(kb, "mebn:expected(:x, :level)") == 11.25
+    assert one(kb, "mebn:probability(:a, true)") == 0.5
+    assert one(kb, "mebn:probability(:x, :level, mebn:mostLikely(:x, :level))") == 0.5
+
+
+def test_steps_bands_and_as_of(endurance):
+    assert one(endurance, "mebn:probability(:gps1, :working, true, 3)") == pytest.approx(0.073993269304)
+    assert one(endurance, "mebn:probabilityAsOf(:gps1, :working, true, 3)") == pytest.approx(0.636553796224)
+    assert one(endurance, "mebn:probabilityAsOf(:usv1, :mode, :Hold, 5, 1)") == pytest.approx(0.154932994367)
+    assert one(endurance, "mebn:mostLikely(:usv1, :drift, mebn:latest())") == "large"
+    assert one(endurance, "mebn:probability(:usv1, :drift, 'small', 1)") == 1
+
+
+def test_several_entities():
+    kb = reasoner.load(*(CASES / "whereabouts").glob("*.ttl"))
+    assert one(kb, "mebn:probability(:b1, :b2, :meets, true)") == pytest.approx(0.097875025763)
+
+
+def test_a_call_is_made_only_where_the_query_puts_it(harbour):
+    filtered = "SELECT ?v { ?v :inArea :bay . ?v a :Vehicle FILTER (mebn:probability(?v, :danger, :High) > 0.05) }"
+    assert {row["v"].name for row in harbour.sparql(filtered)} == {"uuv1", "uuv2"}
+    assert one(harbour, "COALESCE(mebn:entropy(:c1, :speed), mebn:entropy(:c1, :danger))") == 0
+
+
+def test_aggregates_ask_and_construct(harbour):
+    total = harbour.sparql("SELECT (SUM(mebn:probability(?c, :hostile, true)) AS ?n) { ?c a :Contact }")[0]["n"]
+    assert total == pytest.approx(math.fsum(posterior[True] for posterior in harbour.ask_all("hostile").values()))
+    assert harbour.sparql("ASK { FILTER (mebn:mostLikely(:uuv1, :danger) = :Low) }") is True
+    graph = harbour.sparql(
+        "CONSTRUCT { ?v :risk ?p } { ?v a :Vehicle BIND (mebn:probability(?v, :alarm, true) AS ?p) }"
+    )
+    assert max(p.toPython() for p in graph.objects()) == pytest.approx(0.270110164994)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("mebn:probability(:c1, :danger, :High)", r"danger\(c1\) does not exist"),
+        ("mebn:probability(:uuv1, :dangr, :High)", "did you mean danger"),
+        ("mebn:probability(:uuv1, :danger, :Hgh)", "did you mean High"),
+        ("mebn:probability(:uuv1, :danger, :High, 3)", "after danger it takes a state"),
+        (
+            "mebn:probabilty(:uuv1, :danger, :High)",
+            "column 9: mebn:probabilty is not a function; did you mean probability",
+        ),
+        ("mebn:expected(:uuv1, :danger)", "mebn:value"),
+        ("mebn:latest()", "no meaning"),
+        ("1 +", "not valid SPARQL"),
+    ],
+)
+def test_a_bad_call_is_an_error_and_not_an_empty_cell(harbour, call, message):
+    with pytest.raises(reasoner.QueryError, match=message):
+        one(harbour, call)
+
+
+def test_mfrags_and_parent_links(harbour, endurance):
+    traffic = harbour.sparql("SELECT ?p { :Traffic mebn:hasInput ?p }")
+    assert {row["p"].name for row in traffic} == {"hostile", "rough", "speed"}
+    links = {(row["property"].name, row["parent"].name): row["lagged"] for row in endurance.sparql("parents")}
+    assert [child for (child, _), lagged in links.items() if lagged] == ["mode", "working"]
+    assert len(links) == 6
