@@ -88,13 +88,6 @@ def _marker_lines(marker: str) -> list[str]:
     return [f'  property {MARKER} = "{marker}";'] if marker else []
 
 
-def _text(tokens: Tokens, pattern: re.Pattern[str], closing: str) -> str:
-    found = tokens.match(pattern)
-    assert found
-    tokens.expect(closing)
-    return found[1].strip()
-
-
 def _properties(tokens: Tokens) -> dict[str, str]:
     properties = {}
     while found := tokens.match(_PROPERTY):
@@ -111,13 +104,13 @@ def _names(text: str, is_single: bool = False) -> list[str]:
 
 
 def _network(tokens: Tokens, draft: Draft) -> None:
-    at, name = tokens.at, unquoted(_text(tokens, _TITLE, "{"))
+    at, name = tokens.at, unquoted(tokens.until("{", _TITLE))
     draft.call(at, name, _properties(tokens).get(MARKER, ""))
     tokens.expect("}")
 
 
 def _variable(tokens: Tokens, draft: Draft) -> None:
-    at, name = tokens.at, unquoted(_text(tokens, _TITLE, "{"))
+    at, name = tokens.at, unquoted(tokens.until("{", _TITLE))
     properties = _properties(tokens)
     tokens.expect("type")
     if (kind := tokens.name()) != "discrete":
@@ -126,7 +119,7 @@ def _variable(tokens: Tokens, draft: Draft) -> None:
     count = draft.count(at, tokens.take(), f"the number of states of {name}")
     tokens.expect("]")
     tokens.expect("{")
-    states = _names(_text(tokens, _STATES, "}"), count == 1)
+    states = _names(tokens.until("}", _STATES), count == 1)
     if len(states) != count:
         raise tokens.source.fault(tokens.at, f"{name} is declared with {count} states, but lists {len(states)}")
     tokens.accept(";")
@@ -138,7 +131,7 @@ def _variable(tokens: Tokens, draft: Draft) -> None:
 def _block(tokens: Tokens) -> _Block:
     at = tokens.at
     tokens.expect("(")
-    block = _Block(at, _text(tokens, _FAMILY, ")"))
+    block = _Block(at, tokens.until(")", _FAMILY))
     tokens.expect("{")
     while True:
         _properties(tokens)
@@ -149,7 +142,7 @@ def _block(tokens: Tokens) -> _Block:
         elif keyword in block.lists:
             raise tokens.source.fault(tokens.at, f"this block has a second {keyword} entry")
         elif keyword in ("table", "default"):
-            block.lists[keyword] = tokens.at, tokens.statement()
+            block.lists[keyword] = tokens.at, tokens.until(";")
         else:
             raise tokens.unexpected(keyword, "table, default, '}' or a row that ends with ';'")
 

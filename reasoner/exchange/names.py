@@ -101,7 +101,8 @@ class Spelling:
         """Names that are allowed stay as they are. The results differ even to a program that ignores case."""
 
         def allowed(name: str) -> bool:
-            return len(name) <= self.longest and name.lower() not in self.reserved and bool(re.fullmatch(pattern, name))
+            fits = len(name) <= self.longest and name.isprintable() and name.lower() not in self.reserved
+            return fits and bool(re.fullmatch(pattern, name))
 
         owners = {name.lower(): name for name in reversed(names) if allowed(name)}
         counts: dict[str, int] = {}

@@ -1,11 +1,12 @@
 """The contents of a network file, and errors that point into it."""
 
 import gzip
+import warnings
 import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from reasoner.model.errors import InputError, TooLargeError
+from reasoner.model.errors import InputError, ReasonerWarning, TooLargeError, listing
 
 MOST_BYTES = 2**27
 MOST_DEPTH = 100
@@ -27,6 +28,14 @@ class Source:
 
     def unsupported(self, at: int, construct: str, advice: str = "") -> InputError:
         return self.fault(at, f"{construct} is not supported" + (f"; {advice}" if advice else ""))
+
+    def warn(self, at: int, message: str) -> None:
+        warnings.warn(f"{self.place(at)}: {message}", ReasonerWarning, stacklevel=2)
+
+    def warn_of_findings(self, places: dict[str, int]) -> None:
+        """`places` has the nodes on which the file stores a finding."""
+        if places:
+            self.warn(min(places.values()), f"the findings that the file stores on {listing(places)} are not entered")
 
     def check_depth(self, at: int, depth: int) -> None:
         if depth > MOST_DEPTH:

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from reasoner.exchange.names import printable
 from reasoner.exchange.source import Source, read_text, shown
 from reasoner.model.errors import InputError
 
@@ -10,7 +11,7 @@ STRING = r'"(?:[^"\\]++|\\.)*+"'
 C_COMMENT = r"//[^\n]*|/\*.*?(?:\*/|\Z)"
 
 _TOKEN = re.compile(rf'\s*+({STRING}|[^\s"(){{}}\[\]|,;=:]++|.|\Z)', re.DOTALL)
-_STATEMENT = re.compile(rf'(?:[^";{{}}=]++|{STRING})*+', re.DOTALL)
+_STATEMENT = re.compile(rf'(?:[^";{{}}=]++|{STRING}|==|(?<=[<>!])=)*+', re.DOTALL)
 _ESCAPE = re.compile(r'\\(\n[ \t]*|[nrt"\\])')
 _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "\\": "\\"}
 
@@ -56,17 +57,27 @@ class Tokens:
             raise self.unexpected(token, "a name")
         return unquoted(token)
 
-    def statement(self) -> str:
-        """The text up to the next semicolon outside quotes, which is passed too."""
-        found = self.match(_STATEMENT)
+    def until(self, closing: str, pattern: re.Pattern[str] = _STATEMENT) -> str:
+        """The text that matches the pattern, which the closing sign must follow."""
+        found = self.match(pattern)
         assert found
-        self.expect(";")
+        self.expect(closing)
         self.at = found.end() - len(found[0].lstrip())
         return found[0].strip()
 
     def unexpected(self, token: str, wanted: str) -> InputError:
         found = shown(token) if token else "the end of the file"
         return self.source.fault(self.at, f"expected {wanted}, but found {found}")
+
+
+def quoted(title: str) -> str:
+    """A title as a string. Programs differ on escapes, so the two signs that need one become look-alikes."""
+    return '"' + printable(title).replace('"', "'").replace("\\", "/") + '"'
+
+
+def bare_words(text: str) -> list[str]:
+    """The entries of a list that holds no strings, however it is nested."""
+    return text.replace("(", " ").replace(")", " ").replace(",", " ").split()
 
 
 def unquoted(token: str) -> str:
