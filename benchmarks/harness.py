@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -31,9 +32,13 @@ def process(*arguments, repeats=1, timeout=None):
     for _ in range(repeats):
         started = time.perf_counter()
         child = subprocess.Popen(
-            [sys.executable, *map(str, arguments)], stdout=subprocess.PIPE, text=True, env=environment
+            [sys.executable, *map(str, arguments)],
+            stdout=subprocess.PIPE,
+            text=True,
+            env=environment,
+            start_new_session=True,
         )
-        timer = threading.Timer(timeout or 3600, child.kill)
+        timer = threading.Timer(timeout or 3600, os.killpg, [child.pid, signal.SIGKILL])
         timer.start()
         with child.stdout:
             output = child.stdout.read()

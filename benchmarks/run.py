@@ -1,4 +1,4 @@
-"""Print the tables of docs/benchmarks.md: `python benchmarks/run.py [NAME…]`. Answers are checked before times count."""
+"""Print the tables of docs/benchmarks.md: `python benchmarks/run.py [NAME…]`. Answers are checked first."""
 
 import sys
 import tempfile

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from reasoner.api.checking import Report, check
     from reasoner.api.knowledge import KnowledgeBase, load
     from reasoner.api.network import Network
+    from reasoner.api.networks import read_network
     from reasoner.api.posterior import Posterior
     from reasoner.api.results import Solutions
 
@@ -43,6 +44,7 @@ __all__ = [
     "check",
     "load",
     "questions",
+    "read_network",
 ]
 
 # Importing numba takes half a second, which `reasoner --help` should not wait for.
@@ -54,6 +56,7 @@ _HOMES = {
     "Solutions": "results",
     "check": "checking",
     "load": "knowledge",
+    "read_network": "networks",
 }
 
 

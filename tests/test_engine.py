@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from reasoner.engine.inference import Engine
+from reasoner.engine.inference import Engine, Settings
 from reasoner.engine.structure import ancestry, find_cycle
 from reasoner.model.errors import TooLargeError
 from reasoner.model.network import CUT, Evidence, FlatNetwork
@@ -64,7 +64,7 @@ def evidence_of(network, notes):
 def assert_marginals(result, at, joint, axes):
     for i, axis in enumerate(axes):
         expected = np.moveaxis(joint, axis, 0).reshape(joint.shape[axis], -1).sum(axis=1) / joint.sum()
-        np.testing.assert_allclose(result.matrix(np.array([at + i]), len(expected))[0], expected, rtol=1e-10)
+        np.testing.assert_allclose(result.values[result.lines(np.array([at + i]), len(expected))[0]], expected, rtol=1e-10)
 
 
 @seeded
@@ -86,11 +86,11 @@ def test_marginals_and_conflicts_agree_with_enumeration(seed, zeros):
         assert engine.possible(evidence, conflict[1:])
 
 
-@settings(seeded, max_examples=15)
+@settings(seeded, max_examples=6)
 @given(st.integers(0, 2**32), st.sampled_from([1.0, 1e-30]))
 def test_batched_components_agree_with_enumeration(seed, tiny):
     rng, network = np.random.default_rng(seed), FlatNetwork()
-    cases = [random_case(rng, network, seed + min(i % 40, 20) // 7, 0.0, tiny) for i in range(150)]
+    cases = [random_case(rng, network, seed + min(i % 40, 20) // 7, 0.0, tiny) for i in range(600)]
     cases += [random_case(rng, network, seed + 9 + i, 0.0) for i in range(3)]
     evidence = evidence_of(network, [note for _, notes, _ in cases for note in notes])
     result = Engine(network, str).marginals(evidence, np.arange(1, len(network)))
@@ -108,7 +108,7 @@ def test_thousands_of_opposed_findings_do_not_underflow(copies, one_way, other_w
     engine, evidence = Engine(network, str), Evidence().covering(network)
     evidence.state[signs] = np.tile(np.arange(count) >= one_way, copies)
     odds = math.exp(math.log(7 / 3) - (one_way - other_way) * math.log(9))
-    posterior = engine.marginals(evidence, causes).matrix(np.arange(copies), 2)
+    posterior = engine.marginals(evidence, causes).values.reshape(copies, 2)
     np.testing.assert_allclose(posterior[:, 1], max(odds / (1 + odds), 5e-324), rtol=1e-10)
 
 
@@ -143,7 +143,7 @@ def test_an_oversized_plan_is_refused_before_it_is_allocated():
     network, pairs = all_pairs(45)
     evidence = Evidence().covering(network)
     evidence.state[pairs] = 1
-    engine = Engine(network, lambda variable: f"x{variable}")
+    engine = Engine(network, lambda variable: f"x{variable}", Settings(exact=True))
     assert engine.possible(evidence, pairs)
     tracemalloc.start()
     with pytest.raises(TooLargeError, match=r"10\^14 entries.*2,048 MiB.*45 variables, around x"):

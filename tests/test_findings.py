@@ -35,7 +35,7 @@ def test_a_reading_falls_in_one_band(model, value, band):
 def test_readings_in_one_step_are_combined(model, rule, band):
     log = "entity,time,depth\nx,2026-03-01 06:19,2\nx,2026-03-01 06:11,40\n"
     assert seen(model(DEPTH, f':depth mebn:combine "{rule}" .', csv=log), "depth(x, 0)") == band
-    with pytest.raises(reasoner.ContradictionError, match="line 2.*line 3.*no mebn:combine"):
+    with pytest.raises(reasoner.ContradictionError, match=r"line 2.*line 3.*no mebn:combine"):
         model(DEPTH, csv=log)
 
 

@@ -124,7 +124,7 @@ def test_a_context_with_a_variable_predicate_sees_no_finding(model):
 
 def test_oversized_work_is_refused(model):
     pairs = fragment("?v a :Boat . ?w a :Boat", "near(?v, ?w) ~ noisy_or(0.1; a(?v) and a(?w): 0.5)")
-    kb = model(boats(40), pairs, fragment("", "c(t) ~ same(c(t-1)) initially uniform"))
+    kb = model(boats(40), pairs, fragment("", "c(t) ~ same(c(t-1)) initially uniform"), exact=True)
     with pytest.raises(reasoner.TooLargeError, match="1,000,000,001 variables"):
         kb.ask("c(1000000000)")
     kb.observe({f"near(x{i}, x{j})": True for i in range(40) for j in range(i)})

@@ -126,7 +126,8 @@ def test_faults_in_annotations(model, turtle, message):
 def test_names_in_every_form(model):
     kb = model(
         BOATS,
-        ":count a owl:DatatypeProperty ; rdfs:range xsd:boolean . :État a owl:Class . :all-clear a :État . :海 a :État .",
+        ":count a owl:DatatypeProperty ; rdfs:range xsd:boolean . ",
+        ":État a owl:Class . :all-clear a :État . :海 a :État .",
         ":état a owl:ObjectProperty ; rdfs:range :État .",
         fragment(
             "PREFIX e: <https://example.org/test#>\r\n?v a e:Boat",
@@ -139,7 +140,7 @@ def test_names_in_every_form(model):
 
 def test_an_ambiguous_name_lists_the_candidates(model):
     others = "<urn:one#wet> a owl:DatatypeProperty . <urn:two#wet> a owl:DatatypeProperty ."
-    with pytest.raises(reasoner.ModelError, match="wet is ambiguous.*urn:one#wet.*urn:two#wet"):
+    with pytest.raises(reasoner.ModelError, match=r"wet is ambiguous.*urn:one#wet.*urn:two#wet"):
         model(others, fragment("?v a :Boat", "b(?v) ~ [true: wet(?v), false: rest]"))
 
 
@@ -183,10 +184,9 @@ def test_check_passes_a_sound_model():
     assert reasoner.check(*HARBOUR) == reasoner.Report([], [], fragments=5, nodes=18, findings=3)
 
 
-PIECES = st.sampled_from(
-    "if then else [ ] ( ) { } : , ; * - ^ = < ?v ?w a(?v) a(?w) c(?v,t-1) colour(?v) size(?v) true Red rest 0.5 1 t any "
-    "count not and min uniform same table mix forbid noisy_or noisy_max cast initially [true:1] @".split()
-)
+WORDS = """if then else [ ] ( ) { } : , ; * - ^ = < ?v ?w a(?v) a(?w) c(?v,t-1) colour(?v) size(?v) true Red rest 0.5 1
+t any count not and min uniform same table mix forbid noisy_or noisy_max cast initially [true:1] @"""
+PIECES = st.sampled_from(WORDS.split())
 SOUND = [
     "if any ( a(?w) ) then [ true : min ( 1 , count ( a(?w) ) * 0.5 ) , false : rest ] else uniform",
     "forbid ( mix ( 0.5 : same ( a(?v) ) , rest : uniform ) ; colour(?v) = Red : true )",

@@ -55,7 +55,7 @@ def check(*sources: Source, **options: Any) -> Report:
 def _ground_everything(situation: Situation, notes: list[str], faults: Faults) -> int:
     findings = situation.findings
     world, theory = findings.world, findings.world.theory
-    grounder, count = Grounder(world, findings.latest(findings.in_force()) or 0, situation.memory, may_guess=False), 0
+    grounder, count = Grounder(world, findings.latest(findings.in_force()) or 0, situation.settings, may_guess=False), 0
     lags = [p.step.amount for resident in theory.residents for p in resident.parents if isinstance(p.step, s.Lag)]
     longest_lag = int(
         min(max((lag.value if isinstance(lag, s.Number) else _A_FEW_STEPS for lag in lags), default=0), _MOST_STEPS)

@@ -4,6 +4,7 @@ The store calls a function a row at a time. So a query first runs with functions
 are answered together, and the query runs again, until no call is new.
 """
 
+import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -24,13 +25,13 @@ from reasoner.grounding.values import find_state
 from reasoner.grounding.world import key_of
 from reasoner.language.theory import Variable
 from reasoner.model.arrays import Floats, Ints
-from reasoner.model.errors import QueryError, ReasonerError, suggest
+from reasoner.model.errors import QueryError, ReasonerError, ReasonerWarning, suggest
 
 if TYPE_CHECKING:
     import rdflib
 
 PASSES = 50
-_MEASURES = ("probability", "mostLikely", "entropy", "expected")
+_MEASURES = ("probability", "mostLikely", "standardError", "entropy", "expected")
 FUNCTIONS = (*_MEASURES, *(f"{measure}AsOf" for measure in _MEASURES), "latest")
 
 # The store moves a FILTER ahead of the patterns that it does not mention, and would then ask about entities that the
@@ -59,6 +60,13 @@ def answer_query(text: str, name: str, situation: Situation) -> "Solutions | boo
             # A call in an earlier pass may have been reached only because another had no answer yet.
             for cause in calls.faults_met[:1]:
                 raise QueryError(f"{name}: {cause}")
+            if calls.largest_error:
+                message = (
+                    f"{name}: some probabilities are sampled, with standard errors up to {calls.largest_error:.1g}"
+                )
+                warnings.warn(f"{message}; mebn:standardError gives each", ReasonerWarning, stacklevel=3)
+                if isinstance(result, Solutions):
+                    result.method = "sampled"
             return _as_graph(result, graph.prefixes) if isinstance(result, str) else result
         calls.answer()
     raise QueryError(
@@ -115,6 +123,7 @@ class _Calls:
         self._answers: dict[str, dict[Call, Any]] = {function: {} for function in FUNCTIONS}
         self.new: list[tuple[str, Call]] = []
         self.faults_met: list[str] = []
+        self.largest_error = 0.0
 
     def callback(self, function: str) -> Callable[..., Any]:
         """The store hides what a callback raises, so this one only looks things up."""
@@ -157,8 +166,14 @@ class _Calls:
             found = [self._existing(function, variable, question) for (function, variable), question in asked.items()]
             targets = [(variable, keys) for (_, variable), (_, keys) in zip(asked, found, strict=True)]
             matrices = self._situation.case(targets, as_of).marginals()
-            for ((function, variable), question), (rows, _), matrix in zip(asked.items(), found, matrices, strict=True):
-                values = _measure(function.removesuffix("AsOf"), variable, matrix, np.array(question.states)[rows])
+            for ((function, variable), question), (rows, _), (matrix, errors) in zip(
+                asked.items(), found, matrices, strict=True
+            ):
+                self.largest_error = max(self.largest_error, errors.max(initial=0))
+                measure = function.removesuffix("AsOf")
+                values = _measure(
+                    measure, variable, errors if measure == "standardError" else matrix, np.array(question.states)[rows]
+                )
                 self._answers[function].update(zip(map(question.calls.__getitem__, rows.tolist()), values, strict=True))
 
     def _refuse(self, function: str, call: Call, cause: str) -> None:
@@ -179,7 +194,7 @@ class _Calls:
     def _meaning(self, function: str, variable: Variable, arguments: Call) -> tuple[int, int, int | None]:
         """The state, the step and the as-of step that the arguments after the property give."""
         has_state, has_as_of, rest = (
-            function.startswith("probability"),
+            function.startswith(("probability", "standardError")),
             function.endswith("AsOf"),
             list(map(str, arguments)),
         )
@@ -225,7 +240,7 @@ def _measure(measure: str, variable: Variable, posteriors: Floats, states: Ints)
         triples = "".join(f"[] a {term} ." for term in variable.states.terms if not term.startswith("_:"))
         terms = [quad.object for quad in ox.parse(triples, ox.RdfFormat.TURTLE)]
         return [terms[state] for state in posteriors.argmax(axis=1).tolist()]
-    if measure == "probability":
+    if measure in ("probability", "standardError"):
         values = posteriors[np.arange(len(states)), states]
     else:
         values = entropy(posteriors) if measure == "entropy" else posteriors @ np.array(variable.states.values)

@@ -6,15 +6,17 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from itertools import count
 from numbers import Integral
 from threading import RLock
-from typing import TYPE_CHECKING, overload
+from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
 from reasoner.api.functions import answer_query
 from reasoner.api.loading import Loaded, Source, as_table, assemble
 from reasoner.api.network import Network
+from reasoner.api.networks import situation_network
 from reasoner.api.posterior import Posterior
 from reasoner.api.results import Solutions, query_text
 from reasoner.graph.terms import is_iri
@@ -30,6 +32,8 @@ if TYPE_CHECKING:
     import pandas
     import rdflib
 
+    from reasoner.analysis.explanation import Explanation
+
 
 def load(
     *sources: Source,
@@ -38,13 +42,16 @@ def load(
     run: str | int | None = None,
     dayfirst: bool | None = None,
     memory: float = 2.0,
+    exact: bool = False,
+    seed: int = 0,
 ) -> "KnowledgeBase":
     """Load ontologies, tables, rdflib Graphs, DataFrames and shipped theories by name, in any order.
 
     `start` is the time of step 0. `exclude` names table columns to leave out, `run` picks one episode of a table, and
-    `dayfirst` settles dates like 01/02/2026. `memory` limits a plan's tables, in GiB.
+    `dayfirst` settles dates like 01/02/2026. `memory` limits a plan's tables, in GiB. Past it, an answer is sampled
+    from `seed`, or refused if `exact`.
     """
-    loaded = assemble(sources, Faults(), True, start, exclude, run, dayfirst, memory)
+    loaded = assemble(sources, Faults(), True, start, exclude, run, dayfirst, memory, exact, seed)
     for note in loaded.notes:
         warnings.warn(note, ReasonerWarning, stacklevel=2)
     return KnowledgeBase(loaded)
@@ -69,19 +76,22 @@ class KnowledgeBase:
         table. If any is wrong, or they contradict what is known, none is added.
         """
         with self._for_now():
-            if value is not None:
-                self._notation.observe({node: value})  # type: ignore[dict-item]
-            elif (source := as_table(node)) is not None:
-                faults = Faults()
-                table = self._loaded.table(source, faults)
-                if table.facts:
-                    names = listing(column.name for _, column in table.facts)
-                    raise FindingError(f"observe takes findings only, but these columns hold facts: {names}. Use load")
-                self._findings.add(list(table.readings()), faults)
-                faults.raise_any()
-            else:
-                self._notation.observe(node)  # type: ignore[arg-type]
+            if value is not None and not isinstance(node, str):
+                raise FindingError(f"a value goes with one node, as in observe('hostile(c1)', True), not with {node!r}")
+            self._add(node if value is None else {node: value})
             self._situation.keep()
+
+    def _add(self, findings: Any) -> None:
+        if (source := as_table(findings)) is None:
+            self._notation.observe(() if findings is None else findings)
+            return
+        faults = Faults()
+        table = self._loaded.table(source, faults)
+        if table.facts:
+            names = listing(column.name for _, column in table.facts)
+            raise FindingError(f"only findings can be added, but these columns hold facts: {names}. Use load")
+        self._findings.add(list(table.readings()), faults)
+        faults.raise_any()
 
     def retract(self, node: str) -> None:
         """Remove every finding on a node, or on a range of steps."""
@@ -137,9 +147,33 @@ class KnowledgeBase:
         return dict(sorted(zip(entities, posteriors, strict=True), key=lambda pair: pair[0]))
 
     def network(self, *nodes: str, as_of: int | None = None, findings: Stated = (), do: Stated = ()) -> Network:
-        """The situation-specific network: these nodes, the findings connected with them, and the ancestors of both."""
+        """The situation-specific network: these nodes, the findings connected with them, and the ancestors of both.
+
+        With no nodes, it is the whole network, through the last step with a finding.
+        """
         with self._for_now(findings, as_of):
-            return Network.of_case(self._case(self._targets(nodes, as_of)[1], as_of, do))
+            targets = self._targets(nodes, as_of)[1] if nodes else self._everything(as_of)
+            return situation_network(self._case(targets, as_of, do), self._notation.state_of)
+
+    def explain(self, node: str, *, as_of: int | None = None, findings: Stated = (), do: Stated = ()) -> "Explanation":
+        """Why a node has its posterior: the findings, MFrags, facts and parameters behind it, and what to observe."""
+        from reasoner.api.explaining import explain_node
+
+        with self._for_now(findings, as_of):
+            names, targets = self._targets([node], as_of)
+            if len(names) > 1:
+                raise QueryError(f"{node} is several nodes, and an explanation is of one")
+            return explain_node(targets[0], lambda wanted: self._case(wanted, as_of, do), self._situation, as_of)
+
+    def _everything(self, as_of: int | None) -> list[Target]:
+        steps = np.arange((self._findings.latest(self._findings.in_force(as_of)) or 0) + 1)
+        return [
+            (
+                variable,
+                key_of(self._world.population(variable)[:, None], steps if variable.timed else steps[:1]).ravel(),
+            )
+            for variable in self._world.theory.variables.values()
+        ]
 
     def sparql(self, query: str | os.PathLike[str]) -> "Solutions | bool | rdflib.Graph":
         """Run SPARQL 1.1, given as text, a file or a saved query's name, with the mebn: probability functions."""
@@ -171,7 +205,7 @@ class KnowledgeBase:
         with self._lock:
             mark = self._findings.mark()
             try:
-                self._notation.observe(findings or ())
+                self._add(findings)
                 yield
             finally:
                 if self._situation.kept == mark[0]:
@@ -188,7 +222,7 @@ class KnowledgeBase:
         return names, targets
 
     def _case(self, targets: Sequence[Target], as_of: int | None, do: Stated) -> Case:
-        return self._situation.case(targets, as_of, self._notation.interventions(do or ()))
+        return self._situation.case(targets, as_of, self._notation.interventions(() if do is None else do))
 
     def _posteriors(self, names: list[str], targets: list[Target], as_of: int | None, do: Stated) -> list[Posterior]:
         keys: dict[Variable, list[Ints]] = defaultdict(list)
@@ -196,9 +230,15 @@ class KnowledgeBase:
             keys[variable].append(some)
         merged = [(variable, np.concatenate(parts)) for variable, parts in keys.items()]
         matrices = self._case(merged, as_of, do).marginals()
-        rows = {variable: iter(matrix.tolist()) for variable, matrix in zip(keys, matrices, strict=True)}
-        variables = (variable for variable, some in targets for _ in range(len(some)))
-        return [Posterior(name, v.states.names, next(rows[v])) for name, v in zip(names, variables, strict=True)]
+        rows = {
+            v: iter(zip(p.tolist(), e, e.any(axis=1), strict=True)) for v, (p, e) in zip(keys, matrices, strict=True)
+        }
+        positions = {variable: dict(zip(variable.states.names, count())) for variable in keys}
+        posteriors = []
+        for name, variable in zip(names, (v for v, some in targets for _ in range(len(some))), strict=True):
+            values, errors, is_sampled = next(rows[variable])
+            posteriors.append(Posterior(name, positions[variable], values, 0, errors.tolist() if is_sampled else None))
+        return posteriors
 
 
 def _checked_step(step: int | None, what: str) -> int | None:

@@ -8,6 +8,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
+from reasoner.engine.inference import Settings
+from reasoner.exchange.formats import format_of
 from reasoner.graph.documents import SHIPPED_BASE, Library, shipped
 from reasoner.graph.entailment import check_consistency, entail, uncovered
 from reasoner.graph.readings import OBSERVATION_PROPERTIES, Readings, Signature, from_graph
@@ -52,10 +54,11 @@ def assemble(
     run: str | int | None = None,
     dayfirst: bool | None = None,
     memory: float = 2.0,
+    exact: bool = False,
+    seed: int = 0,
 ) -> Loaded:
     """Load all that can be loaded. With `stop_early`, a stage with faults raises them before they cause others."""
-    if not 0 < memory < 2**20:
-        raise InputError(f"the memory limit is a number of GiB above 0, not {memory}")
+    settings = Settings.of(memory, exact, seed)
     seconds = None if start is None else parse_time(start.isoformat() if isinstance(start, datetime) else str(start))
     options = TableOptions(
         [exclude] if isinstance(exclude, str) else exclude, None if run is None else str(run), dayfirst
@@ -100,7 +103,7 @@ def assemble(
             readings += table.readings()
     findings = Findings(World(vocabulary, theory), seconds)
     findings.add(readings, faults)
-    situation = Situation(findings, memory * 2**30)
+    situation = Situation(findings, settings)
     situation.check_findings(faults)
     gate()
     return Loaded(situation, library, reader.signatures, options, notes)
@@ -125,4 +128,6 @@ def _path(source: object) -> Path:
         return own
     if "://" in text:
         raise InputError(f"{text}: nothing is fetched from the network. Download the file, and give its path")
+    if format_of(Path(text)):
+        raise InputError(f"{text} is a plain network, not an ontology. Open it alone; in Python, with read_network")
     return Path(text).expanduser()

@@ -1,85 +1,92 @@
 """A Bayesian network with named variables."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from threading import Lock
-from typing import TYPE_CHECKING
+import math
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from itertools import count, product
+from numbers import Integral
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from reasoner.api.posterior import Posterior
-from reasoner.engine.factors import relevant
-from reasoner.engine.inference import Engine
-from reasoner.engine.structure import ancestry
+from reasoner.api.batch import BatchResult, marginals_batch
+from reasoner.api.posterior import Assignment, Estimate, Posterior
+from reasoner.api.prepared import Prepared
+from reasoner.engine import assignments
+from reasoner.engine.inference import Engine, Settings
 from reasoner.graph.vocabulary import reach
-from reasoner.grounding.notation import Value, label, likelihood
-from reasoner.grounding.situation import Case
-from reasoner.model.errors import ContradictionError, FindingError, QueryError, listing, suggest
-from reasoner.model.network import CUT, SOFT, Evidence, FlatNetwork
+from reasoner.grounding.notation import Stated, Value, label, likelihood, read_value
+from reasoner.language import weights as rules
+from reasoner.model.arrays import Ints
+from reasoner.model.directory import Directory
+from reasoner.model.errors import ContradictionError, FindingError, QueryError, TooLargeError, listing
+from reasoner.model.network import CUT, Evidence, FlatNetwork
 
 if TYPE_CHECKING:
     import networkx
+    import pandas
+
+    from reasoner.analysis.explanation import Explanation
+
+SAMPLE_CELLS = 10**9
+Targets = str | Iterable[str] | None
 
 
 class Network:
-    """A network and the findings that came with it. Auxiliary variables stay hidden, and asking changes nothing."""
+    """A network, and any findings that came with it. Asking changes nothing, and threads may share one.
+
+    Each question takes further `findings`, and interventions as `do`: a mapping from name to state or likelihood, or
+    texts such as "HR = HIGH". Auxiliary variables stay hidden.
+    """
 
     def __init__(
-        self, flat: FlatNetwork, named: Mapping[int, tuple[str, Sequence[str]]], evidence: Evidence, memory: float
+        self,
+        name: str,
+        flat: FlatNetwork,
+        directory: Directory,
+        evidence: Evidence,
+        settings: Settings,
+        state_of: Callable[[str, Value], str] | None = None,
+        asked: Sequence[int] = (),
     ) -> None:
-        self._flat, self._evidence, self._lock = flat, evidence, Lock()
-        self._names = {variable: name for variable, (name, _) in named.items()}
-        self._states = {variable: tuple(states) for variable, (_, states) in named.items()}
-        self._numbers = {_unspaced(name): variable for variable, name in self._names.items()}
-        self._engine = Engine(flat, self._names.get, memory)
-
-    @classmethod
-    def of_case(cls, case: Case) -> "Network":
-        grounder, evidence = case.grounder, case.evidence
-        # As likelihoods, findings block no path, so the walk finds all that could bear on any node in the result.
-        unblocked = Evidence().covering(grounder.network)
-        unblocked.role[:] = evidence.role | SOFT * (evidence.state >= 0)
-        connected = relevant(grounder.network, unblocked, np.concatenate([np.empty(0, np.int64), *case.targets]))
-        variables = np.sort(ancestry(grounder.network, connected.variables))
-        named: dict[int, tuple[str, Sequence[str]]] = {}
-        for variable, at, keys in grounder.identify_all(variables):
-            names = grounder.world.node_names(variable, keys)
-            named |= {place: (name, variable.states.names) for place, name in zip(at.tolist(), names, strict=True)}
-        return cls(grounder.network.part(variables), named, evidence.part(variables), grounder.engine.memory)
+        flat.arcs_out()
+        self.name, self._flat, self._directory, self._evidence = name, flat, directory, evidence
+        self._state_of, self._asked = state_of, asked
+        self._engine = Engine(flat, directory.name, settings)
+        self._prepared = Prepared(self._engine, directory, evidence)
 
     def __len__(self) -> int:
-        return len(self._names)
+        return len(self._directory)
 
     def __contains__(self, name: str) -> bool:
-        return _unspaced(name) in self._numbers
+        return self._directory.find(name) is not None
 
     def __repr__(self) -> str:
-        return f"Network({len(self):,} variables, {len(self.findings):,} findings)"
+        return f"Network({self.name}: {len(self):,} variables, {len(self.findings):,} findings)"
 
     @property
     def variables(self) -> list[str]:
-        return list(self._names.values())
+        return list(self._directory.numbers)
 
     def states(self, name: str) -> list[str]:
-        return list(self._states[self._number(name)])
+        return list(self._directory[self._directory.number(name)].states)
 
     def parents(self, name: str) -> list[str]:
         """The named variables that this one depends on directly. An intervention leaves it none."""
-        variable = self._number(name)
-        first = [] if self._evidence.role[variable] & CUT else self._flat.parents(variable)
-        above = reach(first, lambda other: [] if other in self._names else self._flat.parents(other))
-        return [self._names[parent] for parent in sorted(above) if parent in self._names]
+        parents = named_parents(self._flat, self._directory, self._evidence, self._directory.number(name))
+        return [self._directory[parent].name for parent in parents]
 
     @property
     def findings(self) -> dict[str, str | dict[str, float]]:
-        """The observed or set state of each variable that has one, or else its likelihood."""
+        """The observed or set state of each variable that has one, or else its likelihood, scaled to a top of 1."""
         found: dict[str, str | dict[str, float]] = {}
-        for variable, name in self._names.items():
-            states, state = self._states[variable], self._evidence.state[variable]
-            if state >= 0 and len(states) > 1:
-                found[name] = states[state]
-            elif self._evidence.role[variable] & SOFT:
-                weights = np.prod(self._evidence.likelihoods[variable], axis=0)
-                found[name] = dict(zip(states, weights.tolist(), strict=True))
+        for variable, entry in self._directory.items():
+            if self._evidence.state[variable] >= 0 and len(entry.states) > 1:
+                found[entry.name] = entry.states[self._evidence.state[variable]]
+            elif variable in self._evidence.likelihoods:
+                found[entry.name] = dict(zip(entry.states, self._evidence.weights(variable).tolist(), strict=True))
         return found
 
     def to_networkx(self) -> "networkx.DiGraph[str]":
@@ -91,53 +98,187 @@ class Network:
         return graph
 
     def marginals(
-        self, findings: Mapping[str, Value] | None = None, targets: str | Iterable[str] | None = None
+        self, findings: Stated | None = None, targets: Targets = None, *, do: Stated | None = None
     ) -> dict[str, Posterior]:
-        """The posterior of each target, or of every variable, given the network's findings and these too."""
-        names = self.variables if targets is None else [targets] if isinstance(targets, str) else list(targets)
-        variables = np.array(list(map(self._number, names)), np.int64)
-        with self._lock:
-            result = self._engine.marginals(self._with(findings or {}), variables)
-        values = result.values.tolist()
+        """The posterior of each target, or of every variable."""
+        names = None if targets is None else (targets,) if isinstance(targets, str) else tuple(targets)
+        if do is None and (quick := self._prepared.marginals({} if findings is None else findings, names)) is not None:
+            return quick
+        variables = self._numbers(names)
+        result = self._engine.marginals(self._with(findings, do), variables)
+        values, errors = result.values.tolist(), result.errors.tolist() if result.errors.any() else None
         return {
-            name: Posterior(name, states, values[start : start + len(states)])
-            for name, start, states in zip(
-                names, result.start.tolist(), map(self._states.__getitem__, variables.tolist()), strict=True
+            name: Posterior(name, self._directory[variable].positions, values, start, errors)
+            for name, variable, start in zip(
+                names or self.variables, variables.tolist(), result.start.tolist(), strict=False
             )
         }
 
-    def _number(self, name: str) -> int:
-        if name not in self:
-            raise QueryError(f"{name} is not a variable of this network{suggest(name, self._names.values())}")
-        return self._numbers[_unspaced(name)]
+    def marginals_batch(
+        self, frame: "pandas.DataFrame | str | os.PathLike[str]", targets: Targets = None
+    ) -> BatchResult:
+        """For each target an array (rows, states). A row is a case, a column a variable, and a blank is unobserved."""
+        names = self.variables if targets is None else [targets] if isinstance(targets, str) else list(targets)
+        return marginals_batch(
+            self._prepared,
+            frame,
+            dict(zip(names, self._numbers(names).tolist(), strict=True)),
+            self._position,
+            self._with,
+        )
 
-    def _with(self, findings: Mapping[str, Value]) -> Evidence:
-        evidence = self._evidence.covering(self._flat)
-        changed = np.array(list(map(self._number, findings)), np.int64)
-        for variable, (name, value) in zip(changed.tolist(), findings.items(), strict=True):
-            states = self._states[variable]
+    def joint(self, targets: Targets, findings: Stated | None = None, *, do: Stated | None = None) -> Posterior:
+        """The joint posterior of some variables, as a mapping from tuples of states."""
+        variables = self._numbers(targets, distinct=True)
+        table = assignments.joint(self._engine, self._with(findings, do), variables)
+        entries = [self._directory[variable] for variable in variables.tolist()]
+        positions = dict(zip(product(*(entry.states for entry in entries)), count()))
+        return Posterior(", ".join(entry.name for entry in entries), positions, table.ravel().tolist())
 
-            def position(state: str, name: str = name, states: Sequence[str] = states) -> int:
-                if state not in states:
-                    raise FindingError(
-                        f"{state} is not a state of {name}, which has {listing(states)}{suggest(state, states)}"
-                    )
-                return states.index(state)
+    def log_evidence(self, findings: Stated | None = None, *, do: Stated | None = None) -> Estimate:
+        """The natural logarithm of the probability of all the findings. It is -inf if they are impossible."""
+        try:
+            return Estimate(*self._engine.log_evidence(self._with(findings, do)))
+        except ContradictionError:
+            return Estimate(-math.inf)
 
-            if isinstance(value, Mapping):
-                evidence.weigh(variable, likelihood(value, position, len(states), f"{name} = {label(value)}"))
-            elif evidence.state[variable] in (-1, position(label(value))):
-                evidence.state[variable] = position(label(value))
-            else:
-                raise ContradictionError(f"{name} cannot be {label(value)}: it is {states[evidence.state[variable]]}")
-        if not self._engine.possible(evidence, changed):
-            parts = (
-                self._names[v] + (f" = {self._states[v][evidence.state[v]]}" if evidence.state[v] >= 0 else "")
-                for v in self._engine.conflict(evidence, changed).tolist()
+    def probability(self, findings: Stated | None = None, *, do: Stated | None = None) -> Estimate:
+        """The probability of all the findings. For very many, which make it tiny, use `log_evidence`."""
+        logarithm = self.log_evidence(findings, do=do)
+        value = max(math.exp(min(logarithm, 709)), math.ulp(0) * (logarithm > -math.inf))
+        return Estimate(value, value * logarithm.standard_error)
+
+    def most_probable(
+        self, findings: Stated | None = None, targets: Targets = None, *, do: Stated | None = None
+    ) -> Assignment:
+        """The likeliest joint states of every variable (the MPE), or of the targets with the rest summed out (MAP)."""
+        variables = self._numbers(targets, distinct=True)
+        states, log_probability = assignments.most_probable(self._engine, self._with(findings, do), variables)
+        entries = map(self._directory.__getitem__, variables.tolist())
+        return Assignment(
+            {e.name: e.states[state] for e, state in zip(entries, states.tolist(), strict=True)}, log_probability
+        )
+
+    def sample(
+        self,
+        count: int,
+        findings: Stated | None = None,
+        targets: Targets = None,
+        *,
+        do: Stated | None = None,
+        seed: int | None = None,
+    ) -> "pandas.DataFrame":
+        """Independent draws from the exact posterior: a row a case, a column a variable."""
+        import pandas
+
+        variables = self._numbers(targets, distinct=True)
+        if not isinstance(count, Integral) or count < 0:
+            raise QueryError(f"the number of samples is a whole number from 0 up, not {count!r}")
+        if count * len(variables) > SAMPLE_CELLS:
+            raise TooLargeError(
+                f"{count:,} samples of {len(variables):,} variables are past the limit of {SAMPLE_CELLS:,} cells"
             )
-            raise ContradictionError(f"these findings cannot all be true: {listing(parts)}")
+        rng = np.random.default_rng(self._engine.settings.seed if seed is None else Settings.of(1, False, seed).seed)
+        kind = np.min_scalar_type(-int(self._flat.cardinality.values.max()))
+        drawn = assignments.samples(self._engine, self._with(findings, do), int(count), rng)
+        columns = np.hstack(
+            [np.empty((len(variables), 0), kind), *(states.T[variables].astype(kind) for states in drawn)]
+        )
+        entries = map(self._directory.__getitem__, variables.tolist())
+        return pandas.DataFrame(
+            {
+                e.name: pandas.Categorical.from_codes(codes, pandas.Index(e.states))
+                for e, codes in zip(entries, columns, strict=True)
+            }
+        )
+
+    def explain(self, target: str, findings: Stated | None = None, *, do: Stated | None = None) -> "Explanation":
+        """Why a variable has its posterior: the findings and parameters behind it, and what to observe next."""
+        from reasoner.api.explaining import explain_variable
+
+        return explain_variable(self._engine, self._directory, self._with(findings, do), self._directory.number(target))
+
+    def save(self, path: str | os.PathLike[str], findings: Stated | None = None, *, do: Stated | None = None) -> None:
+        """Write the network as its suffix says: a network format, a picture with belief bars, or an MTheory (.ttl).
+
+        Only a picture shows findings. Interventions are written into the tables.
+        """
+        from reasoner.api.exporting import export
+
+        export(Path(path).expanduser(), self.name, self._engine, self._directory, self._with(findings, do), self._asked)
+
+    def _numbers(self, names: Targets, distinct: bool = False) -> Ints:
+        names = [names] if isinstance(names, str) else names
+        variables = list(self._directory) if names is None else list(map(self._directory.number, names))
+        return np.array(list(dict.fromkeys(variables)) if distinct else variables, np.int64)
+
+    def _position(self, variable: int, value: Any) -> int:
+        entry, text = self._directory[variable], label(value)
+        if text not in entry.positions and self._state_of:
+            text = self._state_of(entry.name, value)
+        return entry.position(
+            text if text in entry.positions or not isinstance(value, float) else text.removesuffix(".0")
+        )
+
+    def _pairs(self, stated: Stated | None) -> Iterable[tuple[int, Value]]:
+        if hasattr(stated, "items"):
+            pairs = [(self._directory.number(name), value) for name, value in stated.items()]  # type: ignore[union-attr]
+        else:
+            texts = (
+                []
+                if stated is None
+                else stated
+                if isinstance(stated, Iterable) and not isinstance(stated, str)
+                else [stated]
+            )
+            pairs = [self._split(str(text)) for text in texts]
+        for variable, value in pairs:
+            entry = self._directory[variable]
+            is_text = isinstance(value, str) and value not in entry.positions
+            yield variable, read_value(value, entry.name) if is_text else value
+
+    def _split(self, text: str) -> tuple[int, str]:
+        """Names and states may hold an equals sign too, as in `age = >=65`."""
+        signs = list(re.finditer("=", text))
+        if not signs:
+            raise FindingError(f"{text}: a finding is written as in NAME = STATE")
+        sign = next((sign for sign in signs if text[: sign.start()].strip() in self), signs[0])
+        return self._directory.number(text[: sign.start()].strip()), text[sign.end() :].strip()
+
+    def _with(self, findings: Stated | None, do: Stated | None = None) -> Evidence:
+        """The network's own evidence with more, which has been shown possible."""
+        evidence, changed = self._evidence.covering(self._flat), []
+        for is_set, stated in ((False, findings), (True, do)):
+            for variable, value in self._pairs(stated):
+                entry = self._directory[variable]
+                changed.append(variable)
+                if is_set:
+                    evidence.role[variable] = CUT
+                    evidence.forget(np.array([variable]))
+                if isinstance(value, Mapping):
+                    text = f"{entry.name} = {label(value)}"
+                    weights = likelihood(value, entry.position, len(entry.states), text)
+                    if is_set and rules.invalid_rows(weights):
+                        raise FindingError(
+                            f"do {text}: an intervention sets a distribution, but {rules.row_fault(weights)}"
+                        )
+                    evidence.weigh(variable, weights / weights.sum() if is_set else weights)
+                elif evidence.state[variable] in (-1, state := self._position(variable, value)):
+                    evidence.state[variable] = state
+                else:
+                    known = entry.states[evidence.state[variable]]
+                    raise ContradictionError(f"{entry.name} cannot be both {known} and {entry.states[state]}")
+        if changed and not self._engine.possible(evidence, np.array(changed)):
+            conflict = self._engine.conflict(evidence, np.array(changed)).tolist()
+            entries = ((self._directory[variable], evidence.state[variable]) for variable in conflict)
+            parts = (
+                f"{e.name} = {e.states[state]}" if state >= 0 else f"the likelihood of {e.name}" for e, state in entries
+            )
+            raise ContradictionError(f"these findings cannot all be true: {listing(parts, most=12)}")
         return evidence
 
 
-def _unspaced(name: str) -> str:
-    return str(name).replace(", ", ",")
+def named_parents(flat: FlatNetwork, directory: Directory, evidence: Evidence, variable: int) -> list[int]:
+    first = [] if evidence.role[variable] & CUT else flat.parents(variable)
+    above = reach(first, lambda other: [] if other in directory else flat.parents(other))
+    return [parent for parent in dict.fromkeys([*first, *sorted(above)]) if parent in directory]

@@ -1,6 +1,8 @@
 """The answer to a question about one node."""
 
-from collections.abc import Iterable, Iterator, Mapping
+import math
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 import numpy as np
 
@@ -14,37 +16,62 @@ class UnknownState(QueryError, KeyError):
 
 
 class Posterior(Mapping[str, float]):
-    """A mapping from state name to probability, lowest state first. `method` says how it was computed."""
+    """A mapping from state name to probability, lowest state first.
 
-    __slots__ = ("_probabilities", "method", "query")
+    Many are made at once, so each is only a window on shared lists: state s is at `start + positions[s]`.
+    """
+
+    __slots__ = ("_errors", "_positions", "_start", "_values", "query")
 
     def __init__(
-        self, query: str, states: Iterable[str], probabilities: Iterable[float], method: str = "exact"
+        self,
+        query: str,
+        positions: Mapping[Any, int],
+        values: list[float],
+        start: int = 0,
+        errors: list[float] | None = None,
     ) -> None:
-        self.query, self.method = query, method
-        self._probabilities = dict(zip(states, probabilities, strict=True))
+        self.query = query
+        self._positions = positions
+        self._values = values
+        self._start = start
+        self._errors = errors
 
     def __getitem__(self, state: str | bool) -> float:
-        name = str(state).lower() if isinstance(state, bool) else state
-        if name not in self._probabilities:
-            raise UnknownState(
-                f"{name} is not a state of {self.query}, which has {listing(self)}{suggest(str(name), self)}"
-            )
-        return self._probabilities[name]
+        try:
+            return self._values[self._start + self._positions[state]]
+        except KeyError:
+            name = str(state).lower() if isinstance(state, bool) else str(state)
+        if isinstance(state, bool) and (spelt := [other for other in self if str(other).lower() == name]):
+            return self[spelt[0]]
+        names = list(map(str, self))
+        raise UnknownState(f"{name} is not a state of {self.query}, which has {listing(names)}{suggest(name, names)}")
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._probabilities)
+        return iter(self._positions)
 
     def __len__(self) -> int:
-        return len(self._probabilities)
+        return len(self._positions)
 
     def __repr__(self) -> str:
-        return f"Posterior({self.query}: {', '.join(f'{state} {p:.4g}' for state, p in self.items())})"
+        label = "" if self.method == "exact" else f", sampled, ± {max(self.standard_error.values()):.1g}"
+        return f"Posterior({self.query}{label}: {', '.join(f'{state} {p:.4g}' for state, p in self.items())})"
+
+    @property
+    def method(self) -> str:
+        """How it was computed: "exact", or "sampled"."""
+        return "sampled" if any(self.standard_error.values()) else "exact"
+
+    @property
+    def standard_error(self) -> dict[str, float]:
+        """Of each probability. They are 0 in an exact answer."""
+        errors = self._errors
+        return {state: errors[self._start + at] if errors else 0.0 for state, at in self._positions.items()}
 
     @property
     def most_likely(self) -> str:
         """The likeliest state; of equals, the first."""
-        return max(self._probabilities, key=self._probabilities.__getitem__)
+        return max(self, key=self.__getitem__)
 
     @property
     def entropy(self) -> float:
@@ -54,3 +81,32 @@ class Posterior(Mapping[str, float]):
 
 def entropy(probabilities: Floats) -> Floats:
     return 0.0 - (probabilities * np.log2(np.where(probabilities > 0, probabilities, 1))).sum(axis=-1)
+
+
+class Estimate(float):
+    """A number that says whether it is exact."""
+
+    standard_error: float
+
+    def __new__(cls, value: float, standard_error: float = 0.0) -> "Estimate":
+        number = super().__new__(cls, value)
+        number.standard_error = float(standard_error)
+        return number
+
+    @property
+    def method(self) -> str:
+        return "sampled" if self.standard_error else "exact"
+
+    def __repr__(self) -> str:
+        return super().__repr__() + (f" ± {self.standard_error:.1g} (sampled)" if self.standard_error else "")
+
+
+class Assignment(dict[str, str]):
+    """A state for each of some variables, and the posterior probability that they all hold."""
+
+    method = "exact"
+
+    def __init__(self, states: Mapping[str, str], log_probability: float) -> None:
+        super().__init__(states)
+        self.log_probability = float(log_probability)
+        self.probability = max(math.exp(log_probability), math.ulp(0))

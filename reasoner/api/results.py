@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any, overload
 
 import pyoxigraph as ox
 
-from reasoner.graph.documents import read_bytes
 from reasoner.graph.store import tsv_columns
 from reasoner.graph.terms import XSD, is_iri, number, plain
 from reasoner.model.errors import InputError, QueryError, listing, suggest
+from reasoner.model.files import read_bytes
 
 if TYPE_CHECKING:
     import pandas
@@ -56,7 +56,7 @@ class Solutions(Sequence[dict[str, Any]]):
     """The rows of a SELECT query, each a dict from variable to `IRI`, number, bool, datetime, str or None."""
 
     def __init__(self, tsv: bytes) -> None:
-        self._tsv = tsv
+        self._tsv, self.method = tsv, "exact"
         self.variables = [name[1:] for name in tsv[: tsv.index(b"\n")].decode().split()]
 
     @cached_property

@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import os
 import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
@@ -13,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from reasoner.model.errors import InputError
+from reasoner.model.files import read_bytes, write_whole
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
@@ -88,18 +88,8 @@ def complain(kind: str, message: str) -> None:
 
 def write_files(folder: Path, contents: Mapping[str, bytes]) -> None:
     """Write new files in a folder, each whole. None is written if one would replace a file that differs."""
-    try:
-        for name, data in contents.items():
-            if (folder / name).exists() and (folder / name).read_bytes() != data:
-                raise InputError(f"{folder / name} exists, and would be replaced. Choose another folder")
-        for name, data in contents.items():
-            path = folder / name
-            path.parent.mkdir(parents=True, exist_ok=True)
-            draft = path.with_name(f".{path.name}.{os.getpid()}")
-            try:
-                draft.write_bytes(data)
-                draft.replace(path)
-            finally:
-                draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise InputError(f"{error.filename or folder}: {error.strerror}") from None
+    for name, data in contents.items():
+        if (folder / name).exists() and read_bytes(folder / name) != data:
+            raise InputError(f"{folder / name} exists, and would be replaced. Choose another folder")
+    for name, data in contents.items():
+        write_whole(folder / name, data)

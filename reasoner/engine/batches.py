@@ -1,38 +1,35 @@
 """Components with the same shape share a plan and run as the rows of one batch."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from reasoner.engine.factors import Factors
+from reasoner.engine.factors import Factors, Tables
 from reasoner.engine.plan import BLOCK
 from reasoner.model.arrays import Array, Flags, Ints, distinct, distinct_rows, groups
 
-_FEW_FACTORS = 256
+_FEW_FACTORS = 2000
 
 
-@dataclass(frozen=True)
-class Batch:
-    """Factors whose tables differ by row. Where `varies`, a factor's offset is its row in `by_row`."""
+class Batch(NamedTuple):
+    """Factors with a row for each of several components, or with one row and no `codes`."""
 
     factors: Factors
-    varies: Flags
-    by_row: Ints
     targets: Ints  # among the factors' variables
-    answers: Ints  # (rows, targets): the network's variable that each target stands for
+    codes: Ints | None = None
+    answers: Ints | None = None  # (targets, rows): the network's variable that each target stands for
 
     @classmethod
     def single(cls, factors: Factors, is_target: Flags) -> "Batch":
-        targets, varies = np.flatnonzero(is_target), np.zeros(len(factors), bool)
-        return cls(factors, varies, np.empty((0, 1), np.int64), targets, factors.variables[targets][None])
+        return cls(factors, is_target.nonzero()[0])
 
 
 def batches(factors: Factors, is_target: Flags) -> list[Batch]:
     """One batch for each shape that recurs, and one of a single row for all the rest."""
-    if len(factors) <= _FEW_FACTORS:
+    if len(factors) <= _FEW_FACTORS or len(factors.tables.shifts):
         return [Batch.single(factors, is_target)]
-    of_variable, of_factor = _components(len(factors.variables), factors.start, factors.scope)
+    of_variable, of_factor = components(len(factors.variables), factors.start, factors.scope)
     arity = np.diff(factors.start)
     count = int(of_factor.max()) + 1
     if count < BLOCK:
@@ -58,12 +55,14 @@ def batches(factors: Factors, is_target: Flags) -> list[Batch]:
 
 
 def _batch(factors: Factors, is_target: Flags, variables: Ints, tables: Ints) -> Batch:
-    shape, offsets = factors.part(tables[0], variables[0]), factors.offset[tables]
+    """The first component's factors, each shifted by a column of the others' offsets where those differ."""
+    shape, offsets = factors.part(tables[0], variables[0]), factors.tables.offset[tables]
     varies = (offsets != offsets[0]).any(axis=0)
-    shape.offset[varies] = np.arange(varies.sum())
-    shape.floor[:] = factors.floor[tables].min(axis=0)
+    shifts = np.column_stack([np.arange(varies.sum()), np.ones(varies.sum())]).astype(np.int32)
+    first_shift, floor = np.append(0, np.cumsum(varies)).astype(np.int32), factors.tables.floor[tables].min(axis=0)
+    shape.tables = Tables(factors.tables.pool, offsets[0] * ~varies, floor, first_shift, shifts)
     targets = np.flatnonzero(is_target[variables[0]])
-    return Batch(shape, varies, offsets.T[varies], targets, factors.variables[variables[:, targets]])
+    return Batch(shape, targets, np.ascontiguousarray(offsets.T[varies]), factors.variables[variables[:, targets]].T)
 
 
 class _Members:
@@ -86,7 +85,7 @@ class _Members:
 
 
 @njit(cache=True, nogil=True)
-def _components(count: int, start: Array, scope: Array) -> tuple[Array, Array]:
+def components(count: int, start: Array, scope: Array) -> tuple[Array, Array]:
     """The connected component of each variable and of each factor, by union-find."""
     root, label = np.empty(count, np.int64), np.empty(count, np.int64)
     for v in range(count):

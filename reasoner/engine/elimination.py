@@ -11,6 +11,7 @@ from numba import njit
 from reasoner.model.arrays import Array
 
 _TOO_LARGE = 1e30
+_WAITING = 1e40
 _A_STEP = 1e9
 
 
@@ -46,9 +47,12 @@ def _sift(heap: Array, scores: Array, where: Array, size: int, at: int, variable
 
 @njit(cache=True, nogil=True)
 def eliminate(
-    cardinality: Array, start: Array, scope: Array, stage: Array, largest: float
+    cardinality: Array, start: Array, scope: Array, stage: Array, waits: Array, largest: float, trial: int
 ) -> tuple[Array, float, Array]:
     """Order the variables of the factors `scope[start[f]:start[f + 1]]`, earlier stages first.
+
+    One that needs no fill may go ahead of its stage, but one that `waits` goes after all that do not. Each
+    `trial` above 0 perturbs the scores in its own way, and some also count the size of the clique against it.
 
     Returns each variable's rank, the summed size of the cliques, and the widest clique. If only cliques above
     `largest` entries remain, it stops there: the size is infinite, and the clique is the smallest of those.
@@ -86,14 +90,21 @@ def eliminate(
                     if sums[v, 3] > limit:
                         score = _TOO_LARGE * sums[v, 3]
                     else:
+                        if trial and score > 0:
+                            noise = ((v + 1) * (trial * 0x632BE59BD9B4E019 | 1) * 0x2545F4914F6CDD1D >> 40) & 1023
+                            score = (score + (trial % 3 == 0) * 2.0 ** (sums[v, 3] - bits[v])) * (1 + noise / 1024)
+                            score /= cardinality[v] ** (trial % 3 == 1)
                         # Ties go to the smaller result, which sweeps along a count's chain and keeps it narrow.
                         score += _A_STEP * stage[v] * (score > 0) + (sums[v, 3] - bits[v]) / 64
+                    if waits[v]:
+                        score = _WAITING * (1 + score)
                     if where[v] < 0:
                         where[v] = waiting
                         waiting += 1
                     _sift(heap, scores, where, waiting, where[v], v, score)
             changes = 0
-            chosen, fill = heap[0], scores[0]
+            chosen = heap[0]
+            fill = (sums[chosen, 0] ** 2 - sums[chosen, 1]) / 2 - sums[chosen, 2]
             waiting -= 1
             _sift(heap, scores, where, waiting, 0, heap[waiting], scores[waiting])
             rank[chosen] = turn - factors
@@ -103,11 +114,11 @@ def eliminate(
                     members[size] = links[link, 0]
                     size += 1
                 link = links[link, 1]
-            if size >= width or fill >= _TOO_LARGE:
+            if size >= width or sums[chosen, 3] > limit:
                 for i in range(size):
                     widest[i] = members[i]
                 widest[size], width = chosen, size + 1
-            if fill >= _TOO_LARGE:
+            if sums[chosen, 3] > limit:
                 return rank, np.inf, widest[:width]
             work += 2.0 ** sums[chosen, 3]
 

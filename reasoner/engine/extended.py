@@ -1,4 +1,4 @@
-"""The same tape in arithmetic that cannot underflow, for the rows that the fast kernel gives up.
+"""The same tape in arithmetic that cannot underflow, for the rows that the fast kernel gives up, and for maxima.
 
 Each entry is a float times 2 ** (400 · exponent), after Fukushima (2012). Unlike logarithms, these keep full
 precision over any number of findings, and need no call to exp or log.
@@ -7,22 +7,23 @@ precision over any number of findings, and need no call to exp or log.
 import numpy as np
 from numba import njit
 
-from reasoner.engine.kernel import Inputs, Tape
+from reasoner.engine.kernel import shifted
 from reasoner.engine.lanes import entry
-from reasoner.engine.tape import GATHER, INDEX, INNER, LEFT, OUTER, PATTERN, RIGHT, SUMMED
+from reasoner.engine.layout import INDEX, INNER, OUTER, SUMMED
+from reasoner.engine.tape import GATHER, LEFT, PATTERN, RIGHT
 from reasoner.model.arrays import Array
 
 _BITS = 400
-_UP, _DOWN, _HIGH, _LOW = 2.0**_BITS, 2.0**-_BITS, 2.0 ** (_BITS // 2), 2.0 ** -(_BITS // 2)
-_SMALLEST = 5e-324
+_UP, DOWN, _HIGH, _LOW = 2.0**_BITS, 2.0**-_BITS, 2.0 ** (_BITS // 2), 2.0 ** -(_BITS // 2)
+SMALLEST = 5e-324
 
 
 @njit(cache=True, inline="always")
-def _normal(value: float, exponent: float) -> tuple[float, float]:
+def normal(value: float, exponent: float) -> tuple[float, float]:
     while 0 < value < _LOW:
         value, exponent = value * _UP, exponent - 1
     if value > _HIGH:
-        value, exponent = value * _DOWN, exponent + 1
+        value, exponent = value * DOWN, exponent + 1
     return value, exponent
 
 
@@ -31,25 +32,44 @@ def _add(a: float, a_exponent: float, b: float, b_exponent: float) -> tuple[floa
     if a == 0 or (b != 0 and b_exponent > a_exponent):
         a, a_exponent, b, b_exponent = b, b_exponent, a, a_exponent
     gap = a_exponent - b_exponent
-    return a + (b if gap == 0 else b * _DOWN if gap == 1 else 0.0), a_exponent
+    return a + (b if gap == 0 else b * DOWN if gap == 1 else 0.0), a_exponent
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
-def run(tape: Tape, inputs: Inputs, rows: Array, marginals: Array, log_evidence: Array) -> None:
-    """Answer the given rows. A probability too small for a float becomes the smallest float: only zero is zero."""
-    ops, patterns, index, address = tape.ops, tape.patterns, tape.offsets, tape.address
-    pool, factors = inputs.pool, len(address) - len(ops)
-    buffer = np.empty((tape.length, 2))
+def run(
+    ops: Array,
+    patterns: Array,
+    index: Array,
+    address: Array,
+    forward: int,
+    lines: Array,
+    pool: Array,
+    offset: Array,
+    floors: Array,
+    first_shift: Array,
+    shifts: Array,
+    codes: Array,
+    results: Array,
+    rows: Array,
+    first_maximum: int,
+    buffer: Array,
+) -> None:
+    """Answer some rows, as `kernel.run` does, but with maxima in place of sums from the operation `first_maximum` on.
+
+    A probability too small for a float becomes the smallest float: only zero is zero.
+    """
+    factors = len(address) - len(ops)
     for row in rows:
         for op in range(len(ops)):
             left, right, pattern = ops[op, LEFT], ops[op, RIGHT], ops[op, PATTERN]
             inner = patterns[pattern, INDEX]
             outer = inner + 2 * patterns[pattern, INNER]
             summed = outer + 2 * patterns[pattern, OUTER]
-            left_at = inputs.offset[left] if left < factors else address[left]
-            if right == GATHER:
-                left_at, right = inputs.by_row[left_at, row], factors - 1
-            right_at = inputs.offset[right] if right < factors else address[right]
+            right = factors - 1 if right == GATHER else right
+            left_at = shifted(offset, first_shift, shifts, codes, left, row) if left < factors - 1 else address[left]
+            right_at = (
+                shifted(offset, first_shift, shifts, codes, right, row) if right < factors - 1 else address[right]
+            )
             # A shared table goes on the left, where its zeros, which fill those of long counts, are skipped at once.
             side = int(right < factors <= left)
             if side:
@@ -66,24 +86,26 @@ def run(tape: Tape, inputs: Inputs, rows: Array, marginals: Array, log_evidence:
                         if (pool[a] if left < factors else buffer[a, 0]) == 0:
                             continue
                         b = np.uint64(first_b + entry(index, s + 1 - side))
-                        x, x_exponent = _normal(pool[a], 0.0) if left < factors else (buffer[a, 0], buffer[a, 1])
-                        y, y_exponent = _normal(pool[b], 0.0) if right < factors else (buffer[b, 0], buffer[b, 1])
-                        x, x_exponent = _normal(x * y, x_exponent + y_exponent)
-                        total, exponent = _add(total, exponent, x, x_exponent)
-                    buffer[out, 0], buffer[out, 1] = _normal(total, exponent)
+                        x, x_exponent = normal(pool[a], 0.0) if left < factors else (buffer[a, 0], buffer[a, 1])
+                        y, y_exponent = normal(pool[b], 0.0) if right < factors else (buffer[b, 0], buffer[b, 1])
+                        x, x_exponent = normal(x * y, x_exponent + y_exponent)
+                        if op < first_maximum:
+                            total, exponent = _add(total, exponent, x, x_exponent)
+                        elif x > 0 and (total == 0 or (x_exponent, x) > (exponent, total)):
+                            total, exponent = x, x_exponent
+                    buffer[out, 0], buffer[out, 1] = normal(total, exponent)
                     out += 1
 
-        at = address[factors + tape.forward - 1]
-        log_evidence[row] = np.log(buffer[at, 0]) + buffer[at, 1] * _BITS * np.log(2.0)
-        column = 0
-        for op in range(len(ops) - tape.targets, len(ops)):
-            at, states = address[factors + op], patterns[ops[op, PATTERN], INNER]
+        at = address[factors + forward - 1]
+        results[-1, row] = np.log(buffer[at, 0]) + buffer[at, 1] * _BITS * np.log(2.0)
+        for output in range(len(lines)):
+            op = len(ops) - len(lines) + output
+            at, states = address[factors + op], patterns[ops[op, PATTERN], INNER] * patterns[ops[op, PATTERN], OUTER]
             total, exponent = 0.0, 0.0
             for i in range(at, at + states):
                 total, exponent = _add(total, exponent, buffer[i, 0], buffer[i, 1])
             for i in range(at, at + states):
                 share = buffer[i, 0] / total
                 for _ in range(int(min(exponent - buffer[i, 1], 5))):
-                    share *= _DOWN
-                marginals[row, column] = max(share, _SMALLEST) if buffer[i, 0] > 0 else 0.0
-                column += 1
+                    share *= DOWN
+                results[lines[output] + i - at, row] = max(share, SMALLEST) if buffer[i, 0] > 0 else 0.0

@@ -1,7 +1,7 @@
 """The factors that a question needs: irrelevant variables pruned, observed ones sliced away."""
 
-from dataclasses import dataclass
-from itertools import chain
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -12,24 +12,42 @@ from reasoner.model.network import CUT, SOFT, Evidence, FlatNetwork
 _SEEN, _UP, _DOWN = 1, 2, 4
 
 
-@dataclass(frozen=True)
+class Tables(NamedTuple):
+    """Where the factors' entries are. No entry is above 1, and `pool[0]` is 1.
+
+    In a row of a batch, factor f starts at `offset[f] + Σ stride · codes[column, row]`, over the pairs
+    `shifts[first_shift[f]:first_shift[f + 1]]`.
+    """
+
+    pool: Floats
+    offset: Ints
+    floor: Floats  # at most the smallest entry above zero
+    first_shift: Ints
+    shifts: Ints
+
+    @classmethod
+    def fixed(cls, pool: Floats, offset: Ints, floor: Floats) -> "Tables":
+        return cls(pool, offset, floor, np.zeros(len(offset) + 1, np.int32), np.empty((0, 2), np.int32))
+
+
+@dataclass(slots=True)
 class Factors:
     """A product of tables over variables numbered from 0. Factor f spans `scope[start[f]:start[f + 1]]`."""
 
-    variables: Ints  # their numbers in the network
+    variables: Ints  # their numbers in the network, ascending
     cardinality: Ints
     step: Ints
     start: Ints
     scope: Ints
     stride: Ints
-    offset: Ints
-    floor: Floats
+    tables: Tables
+    log_scale: float = 0.0  # taken out of the likelihoods
 
     def __len__(self) -> int:
-        return len(self.offset)
+        return len(self.start) - 1
 
     def part(self, factors: Ints, variables: Ints) -> "Factors":
-        """Some of the factors, which span exactly these variables, given in ascending order."""
+        """Some factors that are the same in all rows. They span exactly these variables, which are ascending."""
         arity = self.start[factors + 1] - self.start[factors]
         _, entries = ranges(self.start[factors], arity)
         return Factors(
@@ -39,17 +57,33 @@ class Factors:
             np.append(0, np.cumsum(arity)).astype(np.int32),
             np.searchsorted(variables, self.scope[entries]).astype(np.int32),
             self.stride[entries],
-            self.offset[factors],
-            self.floor[factors],
+            Tables.fixed(self.tables.pool, self.tables.offset[factors], self.tables.floor[factors]),
+        )
+
+    def with_ones(self, variables: Ints) -> "Factors":
+        """With a last factor that is 1 everywhere. Its derivative is the joint posterior of its variables."""
+        pool, offset, floor, first_shift, shifts = self.tables
+        return replace(
+            self,
+            start=np.append(self.start, np.int32(len(self.scope) + len(variables))),
+            scope=np.append(self.scope, variables.astype(np.int32)),
+            stride=np.append(self.stride, np.zeros(len(variables), np.int32)),
+            tables=Tables(
+                pool, np.append(offset, 0), np.append(floor, 1.0), np.append(first_shift, first_shift[-1]), shifts
+            ),
         )
 
 
-@dataclass(frozen=True)
-class Relevant:
+class Relevant(NamedTuple):
     """The variables that bear on a question, in ascending order, and those of them whose tables are needed."""
 
     variables: Ints
     needs_table: Flags
+
+    def union(self, other: "Relevant") -> "Relevant":
+        variables = np.union1d(self.variables, other.variables)
+        tables = np.concatenate([self.variables[self.needs_table], other.variables[other.needs_table]])
+        return Relevant(variables, np.isin(variables, tables))
 
 
 def relevant(network: FlatNetwork, evidence: Evidence, seeds: Ints, zeros_only: bool = False) -> Relevant:
@@ -69,7 +103,7 @@ def relevant(network: FlatNetwork, evidence: Evidence, seeds: Ints, zeros_only: 
         seeds.astype(np.int64),
         zeros_only,
     )
-    reached = np.sort(reached).astype(np.int64)
+    reached.sort()
     return Relevant(reached, marks[reached] & _UP > 0)
 
 
@@ -88,7 +122,7 @@ def _bayes_ball(
     zeros_only: bool,
 ) -> tuple[Array, Array]:
     """Shachter's (1998) walk. A likelihood acts as an observed child, and a cut variable has no arcs into it."""
-    marks, reached, count = np.zeros(len(state), np.uint8), np.empty(len(state), np.int32), 0
+    marks, reached, count = np.zeros(len(state), np.uint8), np.empty(len(state), np.int64), 0
     stack, size = np.empty(len(seeds) + 2 * len(parent), np.int64), len(seeds)
     for i in range(size):
         stack[i] = 8 * seeds[i] + _UP + _DOWN
@@ -118,22 +152,46 @@ def _bayes_ball(
     return reached[:count], marks
 
 
-def sliced(network: FlatNetwork, evidence: Evidence, needed: Relevant) -> tuple[Factors, Floats]:
-    """The needed tables at the observed states, with a factor for each likelihood, and the pool that they view."""
+def sliced(network: FlatNetwork, evidence: Evidence, needed: Relevant) -> Factors:
+    """The needed tables at the observed states, in the order of their variables, then a factor for each likelihood."""
     owners = needed.variables[needed.needs_table]
+    pool, offset, floor = network.pool.values, network.offset.values[owners], network.floor.values[owners]
+    tables, log_scale = len(owners), 0.0
     soft = needed.variables[evidence.role[needed.variables] & SOFT > 0]
-    likelihoods = [evidence.likelihoods[variable] for variable in soft.tolist()]
-    soft, weights = np.repeat(soft, list(map(len, likelihoods))), list(chain.from_iterable(likelihoods))
-    lengths = network.cardinality.values[soft]
-    pool = network.pool.followed_by(np.concatenate(weights) if weights else 0.0, int(lengths.sum()))
-    offset = np.concatenate([network.offset.values[owners], len(network.pool) + np.cumsum(lengths) - lengths])
-    floor = np.concatenate([network.floor.values[owners], [w[w > 0].min(initial=1.0) for w in weights]])
+    indicators = soft[:0]
+    if len(soft):
+        stated = [(v, weights) for v in soft.tolist() for weights in evidence.likelihoods.get(v, ())]
+        extra = [weights / weights.max() for _, weights in stated]
+        log_scale = sum(np.log(weights.max()) for _, weights in stated)
+        # A column with blanks picks a row of the identity, or for a blank, coded -1, the row of ones before it.
+        indicators = np.intersect1d(soft, evidence.columns)
+        sizes = network.cardinality.values[indicators]
+        extra += [np.vstack([np.ones(size), np.eye(size)]).ravel() for size in sizes.tolist()]
+        starts = len(pool) + np.cumsum([0, *map(len, extra)])[:-1]
+        starts[len(stated) :] += sizes
+        owners = np.concatenate([owners, np.array([v for v, _ in stated], np.int64), indicators])
+        pool, offset = np.concatenate([pool, *extra]), np.concatenate([offset, starts])
+        floor = np.concatenate([floor, [weights[weights > 0].min() for weights in extra]])
 
     variables = needed.variables[evidence.state[needed.variables] < 0]
-    arcs = (network.first_arc.values, network.arc_count.values, network.parent.values, network.stride.values)
-    start, scope, stride = _slice(*arcs, evidence.state, np.concatenate([owners, soft]), len(owners), variables, offset)
+    start, scope, stride, first_shift, shifts = _slice(
+        network.first_arc.values,
+        network.arc_count.values,
+        network.parent.values,
+        network.stride.values,
+        network.cardinality.values,
+        evidence.state,
+        evidence.columns,
+        owners,
+        tables,
+        len(owners) - len(indicators),
+        variables,
+        offset,
+    )
     cardinality, step = network.cardinality.values[variables], network.step.values[variables]
-    return Factors(variables, cardinality, step, start, scope, stride, offset, floor), pool
+    return Factors(
+        variables, cardinality, step, start, scope, stride, Tables(pool, offset, floor, first_shift, shifts), log_scale
+    )
 
 
 @njit(cache=True, nogil=True)
@@ -142,26 +200,38 @@ def _slice(
     arc_count: Array,
     parent: Array,
     arc_stride: Array,
+    cardinality: Array,
     state: Array,
+    columns: Array,
     owners: Array,
     tables: int,
+    first_indicator: int,
     variables: Array,
     offset: Array,
-) -> tuple[Array, Array, Array]:
-    """List the free variables of the tables, then the likelihoods, and move offsets to the observed states."""
-    number, most = np.empty(len(state), np.int32), len(owners)
+) -> tuple[Array, Array, Array, Array, Array]:
+    """List each factor's free variables and its shifts, and move its offset to the states that every row shares."""
+    number, column, most = np.empty(len(state), np.int32), np.zeros(len(state), np.int32), len(owners)
     for i in range(len(variables)):
         number[variables[i]] = i
+    for i in range(len(columns)):
+        column[columns[i]] = i + 1
     for factor in range(tables):
         most += arc_count[owners[factor]]
     start, scope, stride = np.zeros(len(owners) + 1, np.int32), np.empty(most, np.int32), np.empty(most, np.int32)
-    end = 0
+    first_shift, shifts = np.zeros(len(owners) + 1, np.int32), np.empty((most, 2), np.int32)
+    end, shifted = 0, 0
     for factor in range(len(owners)):
         owner = owners[factor]
+        if factor >= first_indicator:
+            shifts[shifted, 0], shifts[shifted, 1] = column[owner] - 1, cardinality[owner]
+            shifted += 1
         for i in range(-1, arc_count[owner] if factor < tables else 0):
             v, step = (owner, 1) if i < 0 else (parent[first_arc[owner] + i], arc_stride[first_arc[owner] + i])
             if state[v] >= 0:
                 offset[factor] += np.int64(state[v]) * step
+                if column[v]:
+                    shifts[shifted, 0], shifts[shifted, 1] = column[v] - 1, step
+                    shifted += 1
                 continue
             at = start[factor]
             while at < end and scope[at] != number[v]:
@@ -170,5 +240,5 @@ def _slice(
                 scope[end], stride[end] = number[v], 0
                 end += 1
             stride[at] += step  # a variable that a table names twice walks its diagonal
-        start[factor + 1] = end
-    return start, scope[:end], stride[:end]
+        start[factor + 1], first_shift[factor + 1] = end, shifted
+    return start, scope[:end], stride[:end], first_shift, shifts[:shifted]

@@ -1,98 +1,138 @@
-"""Exact posteriors on a flat network, and whether evidence is possible at all."""
+"""Posteriors on a flat network, exact where that is affordable, and whether evidence is possible at all."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from reasoner.engine.batches import batches
+from reasoner.engine import sampling
+from reasoner.engine.batches import components
+from reasoner.engine.circuit import Circuit, Job
+from reasoner.engine.conditioning import conditioned
 from reasoner.engine.factors import Relevant, relevant, sliced
-from reasoner.engine.plan import MEMORY, WORK, Plan, Price
-from reasoner.engine.structure import finds_witness
-from reasoner.model.arrays import Floats, Ints
-from reasoner.model.errors import TooLargeError, listing
+from reasoner.engine.plan import MEMORY, ONE_ROW, WORK, Plan, Price
+from reasoner.engine.structure import ancestry, finds_witness
+from reasoner.model.arrays import Floats, Ints, groups, ranges
+from reasoner.model.errors import InputError, TooLargeError, listing
 from reasoner.model.network import SOFT, Evidence, FlatNetwork
 
-_PLANNING = 2000
-"""Planning for one factor takes about as long as this many products."""
 _CONFLICT_TRIALS = 300
+_SURELY_SMALL = 16  # log₂ of a component's joint states
+
+
+@dataclass(frozen=True)
+class Settings:
+    """`memory` limits a plan's tables, in bytes. Past it, `exact` refuses what would be sampled from `seed`."""
+
+    memory: float = MEMORY
+    exact: bool = False
+    seed: int = 0
+
+    @classmethod
+    def of(cls, gibibytes: float, exact: bool, seed: int) -> "Settings":
+        if not isinstance(gibibytes, int | float) or not 0 < gibibytes < 2**20:
+            raise InputError(f"the memory limit is a number of GiB above 0, not {gibibytes!r}")
+        if not isinstance(seed, int | np.integer) or seed < 0:
+            raise InputError(f"the seed is a whole number from 0 up, not {seed!r}")
+        return cls(gibibytes * 2**30, exact, seed)
 
 
 @dataclass(frozen=True)
 class Marginals:
-    """Posteriors end to end: that of target i starts at `start[i]`."""
+    """Posteriors end to end: that of target i starts at `start[i]`. A standard error is 0 where the answer is exact."""
 
     values: Floats
     start: Ints
+    errors: Floats
 
-    def matrix(self, targets: Ints, states: int) -> Floats:
-        return self.values[self.start[targets][:, None] + np.arange(states)]
-
-
-class _Job:
-    """Priced plans for some targets."""
-
-    def __init__(self, engine: "Engine", evidence: Evidence, needed: Relevant, targets: Ints) -> None:
-        factors, pool = sliced(engine.network, evidence, needed)
-        self.network, self.weights = engine.network, pool[len(engine.network.pool) :].copy()
-        self.batches = batches(factors, np.isin(factors.variables, targets))
-        self.plans = [Plan(batch.factors, batch.targets, batch.varies, engine.memory) for batch in self.batches]
-        self.planning = _PLANNING * (sum(len(batch.factors) for batch in self.batches) + 200)
-        self.products = 0.0
-        self.refusal: tuple[Price, Ints] | None = None
-        for batch, plan in zip(self.batches, self.plans, strict=True):
-            self.products += plan.price.products * len(batch.answers)
-            if not plan.price.within(engine.memory):
-                self.products, self.refusal = np.inf, (plan.price, batch.factors.variables[plan.price.widest])
-
-    def run(self) -> list[tuple[Ints, Floats, Floats]]:
-        """For each batch: the variables answered, their marginals and the log evidence."""
-        pool = self.network.pool.followed_by(self.weights, len(self.weights))
-        return [
-            (batch.answers, *plan.run(pool, batch.factors.offset, batch.by_row, batch.factors.floor))
-            for batch, plan in zip(self.batches, self.plans, strict=True)
-        ]
+    def lines(self, targets: Ints, states: int) -> Ints:
+        """A row of positions for each of some targets that have equally many states."""
+        return self.start[targets][:, None] + np.arange(states)
 
 
-@dataclass
+@dataclass(frozen=True)
 class Engine:
     """Inference on one network. `name` describes a variable for messages, or gives None for an auxiliary one."""
 
     network: FlatNetwork
     name: Callable[[int], str | None]
-    memory: float = MEMORY
+    settings: Settings = field(default_factory=Settings)
+
+    def exactly(self) -> "Engine":
+        return replace(self, settings=replace(self.settings, exact=True))
 
     def marginals(self, evidence: Evidence, targets: Ints) -> Marginals:
         """P(target | evidence) for each target. The evidence must be possible."""
         variables, place = np.unique(targets, return_inverse=True)
+        circuit, seen = Circuit(self.network, evidence, variables, self.settings.memory), evidence.state[variables]
         states = self.network.cardinality.values[variables]
-        start = np.cumsum(states) - states
-        values, seen = np.zeros(states.sum()), evidence.state[variables]
-        values[(start + seen)[seen >= 0]] = 1.0
-        for job in self._cheapest(evidence, variables[seen < 0], np.inf) if (seen < 0).any() else []:
-            for answers, marginals, _ in job.run():
-                at = np.searchsorted(variables, answers)
-                widths = states[at[0]]
-                first = np.repeat(start[at] - (np.cumsum(widths) - widths), widths, axis=1)
-                values[first + np.arange(marginals.shape[1])] = marginals
-        return Marginals(values, start[place])
 
-    def _cheapest(self, evidence: Evidence, targets: Ints, budget: float) -> list[_Job]:
-        """Jobs that answer the targets within a budget of products, or none.
+        def lines(chosen: Ints) -> Ints:
+            return ranges(circuit.start[chosen], states[chosen])[1]
 
-        Targets that share causes can couple them in one plan though each is cheap alone. Then they are dealt into
-        halves, for as long as that pays.
-        """
-        whole = _Job(self, evidence, relevant(self.network, evidence, targets), targets)
-        budget = min(budget, whole.products)
-        if len(targets) > 1 and budget > 4 * whole.planning:
-            first = self._cheapest(evidence, targets[::2], budget / 2 - whole.planning)
-            second = first and self._cheapest(evidence, targets[1::2], budget / 2 - whole.planning)
-            if second:
-                return first + second
-        if whole.refusal and budget == np.inf:
-            raise self._too_large(*whole.refusal)
-        return [whole] if whole.products <= budget else []
+        values, errors = np.zeros(circuit.lines), np.zeros(circuit.lines)
+        if circuit.refusal is None:
+            values = circuit.run()[:-1, 0]
+        else:
+            values[(circuit.start + seen)[seen >= 0]] = 1.0
+            for part in self._apart(evidence, variables[seen < 0]):
+                at = lines(variables.searchsorted(part))
+                values[at], errors[at] = self._connected(evidence, part)
+        return Marginals(values, circuit.start[place], errors)
+
+    def _apart(self, evidence: Evidence, targets: Ints) -> list[Ints]:
+        """The targets of each large component, and of all the small ones. One hard part should not spoil the rest."""
+        factors = sliced(self.network, evidence, relevant(self.network, evidence, targets))
+        component = components(len(factors.variables), factors.start, factors.scope)[0]
+        is_large = np.bincount(component, np.log2(factors.cardinality)) > _SURELY_SMALL
+        label = np.where(is_large[component], component, -1)[factors.variables.searchsorted(targets)]
+        return [targets[same] for same in groups(label)]
+
+    def _connected(self, evidence: Evidence, targets: Ints) -> tuple[Floats, Floats | float]:
+        circuit = Circuit(self.network, evidence, targets, self.settings.memory)
+        if circuit.refusal is None:
+            return circuit.run()[:-1, 0], 0.0
+        found = self._past_the_limit(evidence, relevant(self.network, evidence, targets), targets, circuit.refusal)
+        return found.values, found.errors
+
+    def _past_the_limit(
+        self, evidence: Evidence, needed: Relevant, targets: Ints, price: Price, trusted: float = sampling.TRUSTED
+    ) -> sampling.Estimate:
+        settings, network = self.settings, self.network
+        if exact := conditioned(
+            network, evidence, needed, targets, settings.memory, WORK if settings.exact else WORK / 10
+        ):
+            return sampling.Estimate(exact[0], np.zeros_like(exact[0]), exact[1], 0.0, np.inf, 0)
+        if settings.exact:
+            raise self.too_large(price)
+        factors = sliced(network, evidence, needed)
+        order = ancestry(network, factors.variables)
+        parents_first = factors.variables.searchsorted(order[np.isin(order, factors.variables)])
+        # Against the order of elimination, the proposal is exact on whatever hangs from the entangled core as a tree.
+        rank = Plan(factors, targets[:0], min(settings.memory, 2**12)).rank[parents_first]
+        core_first = parents_first[np.argsort(np.where(rank < 0, -len(rank), -rank), kind="stable")]
+        found = sampling.estimate(
+            factors, factors.variables.searchsorted(targets), [parents_first, core_first], settings.seed
+        )
+        if found.effective < trusted:
+            worth = f"{found.drawn:,} samples were worth {found.effective:.0f}, and an answer needs {sampling.TRUSTED}"
+            raise self.too_large(price, f" Sampling cannot be trusted either: {worth}.")
+        return found
+
+    def log_evidence(self, evidence: Evidence) -> tuple[float, float]:
+        """The natural logarithm of the probability of the evidence, and its standard error."""
+        seeds = np.flatnonzero((evidence.state >= 0) | (evidence.role & SOFT > 0))
+        return self._log_evidence(evidence, relevant(self.network, evidence, seeds), sampling.TRUSTED)
+
+    def _log_evidence(self, evidence: Evidence, needed: Relevant, trusted: float) -> tuple[float, float]:
+        nothing = needed.variables[:0]
+        job = Job(self.network, evidence, needed, nothing, self.settings.memory)
+        if job.refusal is None:
+            return job.log_scale + sum(
+                plan.answers(ONE_ROW if batch.codes is None else batch.codes).sum() for batch, plan in job.parts
+            ), 0.0
+        found = self._past_the_limit(evidence, needed, nothing, job.refusal, trusted)
+        return found.log_evidence, found.log_error
 
     def possible(self, evidence: Evidence, changed: Ints) -> bool:
         """Whether the evidence has a probability above zero, given that it had before these variables changed."""
@@ -100,49 +140,44 @@ class Engine:
         is_unconstrained = not needed.needs_table.any() and not (evidence.role[needed.variables] & SOFT).any()
         if is_unconstrained or finds_witness(self.network, evidence, needed):
             return True
-        job = _Job(self, evidence, needed, changed[:0])
-        if job.refusal:
-            raise self._too_large(*job.refusal)
-        return all((log_evidence > -np.inf).all() for _, _, log_evidence in job.run())
+        return self._log_evidence(evidence, needed, trusted=1)[0] > -np.inf
 
     def conflict(self, evidence: Evidence, changed: Ints) -> Ints:
         """A small set of the variables whose evidence, which is impossible, is impossible alone."""
         known = ((evidence.state >= 0) & (self.network.cardinality.values > 1)) | (evidence.role & SOFT > 0)
         near = relevant(self.network, evidence, changed, zeros_only=True).variables
-        suspects = near[known[near]]
-        blank = evidence.covering(self.network)
-        blank.forget(np.flatnonzero(known))
+        suspects, everyone = near[known[near]], np.flatnonzero(known)
         trials, chunk = 0, len(suspects)
         while chunk > 1 and trials < _CONFLICT_TRIALS:
             chunk, at = (chunk + 1) // 2, 0
             while at < len(suspects) and trials < _CONFLICT_TRIALS:
-                kept = np.delete(suspects, slice(at, at + chunk))
-                trial = blank.covering(self.network)
-                trial.state[kept], trial.role[kept] = evidence.state[kept], evidence.role[kept]
+                kept, trial = np.delete(suspects, slice(at, at + chunk)), evidence.covering(self.network)
+                trial.forget(np.setdiff1d(everyone, kept, assume_unique=True))
                 trials += 1 + len(kept) // 1000
                 try:
                     needed = self.possible(trial, kept)
                 except TooLargeError:
-                    needed = True
+                    needed, trials = True, trials + 50
                 suspects, at = (suspects, at + chunk) if needed else (kept, at)
         return suspects
 
-    def _too_large(self, price: Price, widest: Ints) -> TooLargeError:
-        names = dict.fromkeys(filter(None, (self.name(self._owner(variable)) for variable in widest[:50].tolist())))
+    def too_large(self, price: Price, more: str = "") -> TooLargeError:
+        widest = price.widest
+        names = dict.fromkeys(filter(None, (self.name(self.owner(variable)) for variable in widest[:50].tolist())))
         if WORK < price.products < np.inf:
             need = f"{price.products:.1g} multiplications, and the limit is {WORK:.1g}"
         else:
             entries = np.log10(self.network.cardinality.values[widest]).sum()
             amount = (
-                f"{price.memory / 2**20:,.0f} MiB" if price.memory < np.inf else f"a table of 10^{entries:.0f} entries"
+                f"{price.memory / 2**20:,.4g} MiB" if price.memory < np.inf else f"a table of 10^{entries:.0f} entries"
             )
-            need = f"{amount}, and the memory limit is {self.memory / 2**20:,.6g} MiB"
+            need = f"{amount}, and the memory limit is {self.settings.memory / 2**20:,.4g} MiB"
         return TooLargeError(
             f"the exact plan is too large: it needs {need}. It couples {len(widest)} variables, around "
-            f"{listing(names, most=5)}. Observe some of them, loosen their links, or raise the memory limit"
+            f"{listing(names, most=5)}.{more} Observe some of them, loosen their links, or raise the memory limit"
         )
 
-    def _owner(self, variable: int) -> int:
+    def owner(self, variable: int) -> int:
         """The named variable that an auxiliary one serves."""
         first_out, _ = self.network.arcs_out()
         while self.name(variable) is None and first_out[variable] >= 0:

@@ -6,36 +6,17 @@ than that range is handed to `extended`, so a zero here is always a true zero.
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from reasoner.engine.lanes import entry, load, plus, spread, store, times
-from reasoner.engine.tape import GATHER, INDEX, INNER, LEFT, OUTER, PATTERN, RIGHT, SUMMED
+from reasoner.engine.lanes import entry, gather, load, over, plus, spread, store, times
+from reasoner.engine.layout import INDEX, INNER, OUTER, SUMMED
+from reasoner.engine.tape import GATHER, LEFT, PATTERN, RIGHT
 from reasoner.model.arrays import Array
 
 SAFE = 2.0**-480
 """The product of two entries between SAFE and 1 / SAFE is a normal float, with room for any sum."""
-
-
-class Tape(NamedTuple):
-    ops: Array
-    patterns: Array
-    offsets: Array  # the index tables
-    address: Array  # of each slot in the buffer
-    length: int  # of the buffer
-    forward: int
-    targets: int
-
-
-class Inputs(NamedTuple):
-    """Where the factors' tables are. `pool[0]` is 1."""
-
-    pool: Array
-    offset: Array  # per factor, into the pool; for one that varies, its row in `by_row`
-    by_row: Array  # (varying factors, rows), into the pool
-    floor: Array  # per factor, at most its smallest entry above zero; no entry is above 1
 
 
 @njit(cache=True, inline="always")
@@ -61,24 +42,57 @@ def _rescale(buffer: Array, at: int, size: int, width: int, log_scale: Array, co
     return floor
 
 
+@njit(cache=True, inline="always")
+def shifted(offset: Array, first_shift: Array, shifts: Array, codes: Array, factor: int, row: int) -> int:
+    """Where a factor starts in the pool, in one row."""
+    at = offset[factor]
+    for i in range(first_shift[factor], first_shift[factor + 1]):
+        at += codes[shifts[i, 0], row] * shifts[i, 1]
+    return at
+
+
 @njit(cache=True, nogil=True, error_model="numpy")
 def run(
-    tape: Tape, inputs: Inputs, first: int, last: int, block: tuple[int, ...], marginals: Array, log_evidence: Array
-) -> None:
-    """Answer the rows from `first` to `last`, `len(block)` at a time. A row that is given up gets NaN as evidence."""
-    ops, patterns, index, address = tape.ops, tape.patterns, tape.offsets, tape.address
-    pool, offset, by_row = inputs.pool, inputs.offset, inputs.by_row
-    width, factors = len(block), len(address) - len(ops)
-    room = np.empty(tape.length * width + 8)
+    ops: Array,
+    patterns: Array,
+    index: Array,
+    address: Array,
+    forward: int,
+    lines: Array,
+    pool: Array,
+    offset: Array,
+    floors: Array,
+    first_shift: Array,
+    shifts: Array,
+    codes: Array,
+    results: Array,
+    first: int,
+    last: int,
+    block: tuple[int, ...],
+    room: Array,
+) -> int:
+    """Answer the rows from `first` to `last`, `len(block)` at a time. Returns how many it gave up.
+
+    A row's results are a column of `results`, which is padded to whole blocks: output k from line `lines[k]` on,
+    and in the last line the log probability of the evidence, or NaN for a row given up. Factors that are not gathered
+    are read at the block's first row.
+    """
+    width, factors, given_up = len(block), len(address) - len(ops), 0
     buffer = room[np.int64(-np.int64(room.ctypes.data) % 64 // 8) :]
-    floor, ceiling, log_scale = np.empty(len(address)), np.empty(len(address)), np.empty(width)
+    bounds, where = np.empty((len(address), 2)), np.zeros(factors + width, np.int64)
+    log_scale, blocks = np.empty(width), results.shape[1] // width
     for slot in range(factors):
-        floor[slot], ceiling[slot] = inputs.floor[slot], 1.0
+        bounds[slot, 0], bounds[slot, 1] = floors[slot] if slot < factors - 1 else 1.0, 1.0
+        if bounds[slot, 0] < SAFE:
+            for row in range(first, last):
+                results[-1, row] = np.nan
+            return last - first
 
     for row in range(first, last, width):
-        rows = min(width, last - row)
         for lane in range(width):
             log_scale[lane] = 0.0
+        for factor in range(factors - 1):
+            where[factor] = shifted(offset, first_shift, shifts, codes, factor, row)
         for op in range(len(ops)):
             left, right, pattern, slot = ops[op, LEFT], ops[op, RIGHT], ops[op, PATTERN], factors + op
             inner = patterns[pattern, INDEX]
@@ -88,17 +102,17 @@ def run(
             out = address[slot]
             if right == GATHER:
                 for lane in range(width):
-                    table, at = by_row[offset[left], row + min(lane, rows - 1)], out * width + lane
-                    for o in range(outer, summed, 2):
-                        for i in range(inner, outer, 2):
-                            buffer[np.uint64(at)] = pool[np.uint64(table + entry(index, o) + entry(index, i))]
-                            at += width
-                floor[slot], ceiling[slot] = floor[left], 1.0
+                    where[factors + lane] = shifted(offset, first_shift, shifts, codes, left, min(row + lane, last - 1))
+                for o in range(outer, summed, 2):
+                    for i in range(inner, outer, 2):
+                        store(buffer, out, gather(pool, entry(index, o) + entry(index, i), where, factors, block))
+                        out += 1
+                bounds[slot, 0], bounds[slot, 1] = bounds[left, 0], 1.0
                 continue
 
             left_shared, right_shared = left < factors, right < factors
-            left_at = offset[left] if left_shared else address[left]
-            right_at = offset[right] if right_shared else address[right]
+            left_at = where[left] if left_shared else address[left]
+            right_at = where[right] if right_shared else address[right]
             for o in range(outer, summed, 2):
                 left_outer, right_outer = left_at + entry(index, o), right_at + entry(index, o + 1)
                 for i in range(inner, outer, 2):
@@ -119,23 +133,27 @@ def run(
                     store(buffer, out, total)
                     out += 1
 
-            floor[slot] = floor[left] * floor[right]
-            ceiling[slot] = ceiling[left] * ceiling[right] * patterns[pattern, SUMMED]
-            if floor[slot] < SAFE or ceiling[slot] > 1 / SAFE:
-                floor[slot] = _rescale(buffer, address[slot], out - address[slot], width, log_scale, op < tape.forward)
-                ceiling[slot] = 1.0
+            floor = bounds[left, 0] * bounds[right, 0]
+            ceiling = bounds[left, 1] * bounds[right, 1] * patterns[pattern, SUMMED]
+            if floor < SAFE or ceiling > 1 / SAFE:
+                floor, ceiling = (
+                    _rescale(buffer, address[slot], out - address[slot], width, log_scale, op < forward),
+                    1.0,
+                )
                 if width == 1 and np.isnan(log_scale[0]):
                     break
+            bounds[slot, 0], bounds[slot, 1] = floor, ceiling
 
-        for lane in range(rows):
-            evidence = buffer[address[factors + tape.forward - 1] * width + lane]
-            log_evidence[row + lane] = np.log(evidence) + log_scale[lane] * np.log(2.0)
-            column = 0
-            for op in range(len(ops) - tape.targets, len(ops)):
-                at = address[factors + op] * width + lane
-                states, mass = patterns[ops[op, PATTERN], INNER], 0.0
-                for state in range(states):
-                    mass += buffer[np.uint64(at + state * width)]
-                for state in range(states):
-                    marginals[row + lane, np.uint64(column + state)] = buffer[np.uint64(at + state * width)] / mass
-                column += states
+        for output in range(len(lines)):
+            op = len(ops) - len(lines) + output
+            at, size = address[factors + op], patterns[ops[op, PATTERN], INNER] * patterns[ops[op, PATTERN], OUTER]
+            mass = load(buffer, at, block)
+            for i in range(1, size):
+                mass = plus(mass, load(buffer, at + i, block))
+            for i in range(size):
+                store(results, (lines[output] + i) * blocks + row // width, over(load(buffer, at + i, block), mass))
+        for lane in range(min(width, last - row)):
+            evidence = buffer[address[factors + forward - 1] * width + lane]
+            results[-1, row + lane] = np.log(evidence) + log_scale[lane] * np.log(2.0)
+            given_up += np.isnan(log_scale[lane])
+    return given_up

@@ -75,16 +75,30 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
-def times(typing: Any, left: Any, right: Any) -> Any:
+def gather(typing: Any, array: Any, index: Any, starts: Any, first: Any, block: Any) -> Any:
+    """`array[starts[first + lane] + index]` in each lane."""
+
     def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.fmul(*arguments, flags=["contract"])
+        vector = ir.VectorType(ir.DoubleType(), len(block))(None)
+        for lane in range(len(block)):
+            place = builder.add(arguments[3], ir.IntType(64)(lane))
+            start = builder.load(_pointer(context, builder, starts, arguments[2], place))
+            number = builder.load(_pointer(context, builder, array, arguments[0], builder.add(start, arguments[1])))
+            vector = builder.insert_element(vector, number, ir.IntType(32)(lane))
+        return vector
 
-    return left(left, right), emit
+    return Lanes(len(block))(array, types.int64, starts, types.int64, block), emit
 
 
-@intrinsic
-def plus(typing: Any, left: Any, right: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.fadd(*arguments, flags=["contract"])
+def _arithmetic(instruction: str) -> Any:
+    @intrinsic
+    def operation(typing: Any, left: Any, right: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            return getattr(builder, instruction)(*arguments, flags=["contract"])
 
-    return left(left, right), emit
+        return left(left, right), emit
+
+    return operation
+
+
+plus, times, over = map(_arithmetic, ("fadd", "fmul", "fdiv"))

@@ -2,34 +2,44 @@
 
 Min-fill is best on most networks, but on a long, narrow one it eats holes in the middle, whose rims then span two or
 three times the width. Unrolled time, aggregates and uncertain references all have that shape, so when min-fill's
-order is costly, sweeps from one end to the other are tried too.
+order is costly, sweeps from one end to the other are tried too, and then min-fill with noise.
 """
 
 from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 from numba import njit
 
 from reasoner.engine.elimination import eliminate
 from reasoner.engine.factors import Factors
-from reasoner.model.arrays import Array, Ints
+from reasoner.model.arrays import Array, Flags, Ints
 
-_WORTH_ANOTHER_ORDER = 500  # products a variable
+_A_VARIABLE = 1500  # ordering one takes as long as running this many entries of a clique
+_NARROW = 50  # entries a variable, below which an order is as good as any
+_TRIALS, _PATIENCE = 200, 2e7
 _HUB = 8  # factors
 
 
-def best_order(factors: Factors, largest: float) -> tuple[Ints, float, Ints]:
-    """Each variable's rank, the summed size of the cliques, and the widest clique, as `eliminate` gives them."""
-    orders = []
-    for stage in _stages(factors):
-        orders.append(eliminate(factors.cardinality, factors.start, factors.scope, stage, largest))
-        if orders[-1][1] <= _WORTH_ANOTHER_ORDER * len(stage) + 1e6:
+def best_order(factors: Factors, waits: Flags, largest: float, rows: int) -> tuple[Ints, float, Ints]:
+    """Each variable's rank, the summed size of the cliques, and the widest clique, as `eliminate` gives them.
+
+    The search goes on for as long as it costs a small share of running the best order so far on `rows` rows.
+    """
+    shape, flat = (factors.cardinality, factors.start, factors.scope), np.zeros(len(waits), np.int32)
+    best = eliminate(*shape, flat, waits, largest, 0)
+    one_trial = _A_VARIABLE * (len(waits) + 50)
+    if best[1] * rows < one_trial or best[1] < _NARROW * len(waits):
+        return best
+    trials = chain(((stage, 0) for stage in _stages(factors)), ((flat, trial) for trial in range(1, _TRIALS)))
+    for tried, (stage, trial) in enumerate(trials):
+        if trial and tried * one_trial > min(best[1] * rows / 4, _PATIENCE):
             break
-    return min(orders, key=lambda order: order[1])
+        best = min(best, eliminate(*shape, stage, waits, largest, trial), key=lambda order: order[1])
+    return best
 
 
 def _stages(factors: Factors) -> Iterator[Ints]:
-    yield np.zeros_like(factors.step)
     last = factors.step.max(initial=0)
     if last > 0:
         yield np.where(factors.step < 0, last + 1, factors.step)

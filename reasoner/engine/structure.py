@@ -1,10 +1,10 @@
-"""Questions that need no sums: cycles, ancestors, and one possible state of affairs."""
+"""Questions that need no sums: cycles, ancestors, and states drawn from parents to children."""
 
 import numpy as np
 from numba import njit
 
 from reasoner.engine.factors import Relevant
-from reasoner.model.arrays import Array, Ints
+from reasoner.model.arrays import Array, Flags, Floats, Ints
 from reasoner.model.network import SOFT, Evidence, FlatNetwork
 
 
@@ -29,24 +29,31 @@ def finds_witness(network: FlatNetwork, evidence: Evidence, needed: Relevant) ->
     order = order[np.isin(order, needed.variables)]
     needs_table = needed.needs_table[np.searchsorted(needed.variables, order)]
     soft = order[evidence.role[order] & SOFT > 0].tolist()
-    allowed = [np.flatnonzero(np.min(evidence.likelihoods[variable], axis=0)) for variable in soft]
-    if not all(map(len, allowed)):
-        return False
-    arcs = (network.first_arc.values, network.arc_count.values, network.parent.values, network.stride.values)
-    tables = (network.cardinality.values, network.offset.values, network.pool.values)
-    for from_top in (False, True):
+    for end in (0, -1):
         state = evidence.state.copy()
-        for variable, states in zip(soft, allowed, strict=True):
-            if state[variable] >= 0 and state[variable] not in states:
+        for variable in soft:
+            allowed = np.flatnonzero(np.min(evidence.likelihoods[variable], axis=0))
+            allowed = allowed if state[variable] < 0 else allowed[allowed == state[variable]]
+            if not len(allowed):
                 return False
-            state[variable] = state[variable] if state[variable] >= 0 else states[-from_top]
-        if _guess(*arcs, *tables, order, needs_table, state, from_top):
+            state[variable] = allowed[end]
+        if draw_forward(network, order, needs_table, state[None], np.full((1, len(order)), -float(end))):
             return True
     return False
 
 
+def draw_forward(network: FlatNetwork, order: Ints, needs_table: Flags, states: Ints, quantiles: Floats) -> bool:
+    """Fill in each row of states, parents first. A quantile of 0 picks the lowest possible state, and 1 the highest.
+
+    False if a state that was given is impossible.
+    """
+    arcs = (network.first_arc.values, network.arc_count.values, network.parent.values, network.stride.values)
+    tables = (network.cardinality.values, network.offset.values, network.pool.values)
+    return _draw_forward(*arcs, *tables, order, needs_table, states, quantiles)
+
+
 @njit(cache=True, nogil=True)
-def _guess(
+def _draw_forward(
     first_arc: Array,
     arc_count: Array,
     parent: Array,
@@ -56,21 +63,23 @@ def _guess(
     pool: Array,
     order: Array,
     needs_table: Array,
-    state: Array,
-    from_top: bool,
+    states: Array,
+    quantiles: Array,
 ) -> bool:
-    """Give each free variable its lowest or highest possible state, parents first."""
-    for i in range(len(order)):
-        v = order[i]
-        row = offset[v]
-        for arc in range(first_arc[v], first_arc[v] + arc_count[v] * needs_table[i]):
-            row += np.int64(state[parent[arc]]) * stride[arc]
-        for tried in range(cardinality[v] if state[v] < 0 else 0):
-            state[v] = cardinality[v] - 1 - tried if from_top else tried
-            if not needs_table[i] or pool[row + state[v]] > 0:
-                break
-        if needs_table[i] and pool[row + state[v]] == 0:
-            return False
+    for case in range(len(states)):
+        for i in range(len(order)):
+            v = order[i]
+            row, left = offset[v], quantiles[case, i]
+            for arc in range(first_arc[v], first_arc[v] + arc_count[v] * needs_table[i]):
+                row += np.int64(states[case, parent[arc]]) * stride[arc]
+            for state in range(cardinality[v] if states[case, v] < 0 else 0):
+                chance = pool[row + state] if needs_table[i] else 1 / cardinality[v]
+                if chance > 0:
+                    states[case, v], left = state, left - chance
+                    if left < 0:
+                        break
+            if needs_table[i] and pool[row + states[case, v]] == 0:
+                return False
     return True
 
 

@@ -19,6 +19,7 @@ from reasoner.graph.syntaxes import syntax_message, syntax_of, vet_document
 from reasoner.graph.terms import MEBN, PREFIXES, plain
 from reasoner.graph.vocabulary import reach
 from reasoner.model.errors import Faults, InputError, ModelError, listing, suggest
+from reasoner.model.files import read_bytes
 
 if TYPE_CHECKING:
     import rdflib
@@ -182,14 +183,6 @@ def winner(statements: list[tuple[str, Document]], what: str) -> tuple[str, Docu
         values = listing(f"'{plain(value)}' in {document.name}" for value, document in standing.items())
         raise ModelError(f"the {what} is stated more than once: {values}. Keep one, or let one file import the other")
     return next(iter(standing.items()), None)
-
-
-def read_bytes(path: Path) -> bytes:
-    try:
-        return path.read_bytes()
-    except OSError as error:
-        beside = [other.name for other in path.parent.glob("*")] if not path.exists() else []
-        raise InputError(f"{path}: {error.strerror}{suggest(path.name, beside)}") from None
 
 
 def _key(address: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from reasoner.engine.inference import Engine
+from reasoner.engine.inference import Engine, Settings
 from reasoner.engine.structure import find_cycle
 from reasoner.grounding.distributions import Distributions
 from reasoner.grounding.frame import Frame
@@ -27,10 +27,11 @@ _FEW_SOLUTIONS = 8
 class Grounder:
     """`nodes` numbers ground nodes, and `build` gives them tables. After a failed build it must be thrown away."""
 
-    def __init__(self, world: World, latest: int | None, memory: float, may_guess: bool = True) -> None:
+    def __init__(self, world: World, latest: int | None, settings: Settings, may_guess: bool = True) -> None:
         self.world, self.latest, self._may_guess = world, latest, may_guess
         self.network = FlatNetwork()
-        self.engine = Engine(self.network, self.name, memory)
+        self.engine = Engine(self.network, self.name, settings)
+        memory = settings.memory
         self.largest_table, self._most_variables = int(memory / _ENTRY_BYTES), int(memory / _VARIABLE_BYTES)
         self.has_guessed = False
         self._index: dict[Variable, Index] = defaultdict(Index)
@@ -197,6 +198,7 @@ class Grounder:
                 free.role[first : first + len(keys)] = CUT
         for happens, error in suspects:
             with faults.collect():
-                chances = self.engine.marginals(free, happens).matrix(np.arange(len(happens)), 2)[:, 1]
+                result = self.engine.exactly().marginals(free, happens)
+                chances = result.values[result.start + 1]
                 if chances.any():
                     raise error(int(np.argmax(chances > 0)))

@@ -130,10 +130,15 @@ class Notation:
                         f"do {text}: an intervention sets a distribution, but {rules.row_fault(distribution)}"
                     )
             else:
-                state = self._findings.states(variable, _readings(nodes, value, text))[0][0]
+                state = variable.states.positions[self.state_of(node, value)]
                 distribution = (np.arange(len(variable.states)) == state) * 1.0
             found.append(Intervention(variable, nodes.keys, distribution, text))
         return found
+
+    def state_of(self, node: str, value: Value) -> str:
+        """The name of the state that a value stands for, such as the band of a number."""
+        nodes, text = self._finding(node, value)
+        return nodes.variable.states.names[self._findings.states(nodes.variable, _readings(nodes, value, text))[0][0]]
 
     def _finding(self, node: str, value: Value) -> tuple[Nodes, str]:
         text = f"{str(node).strip()} = {label(value)}"[:300]
@@ -164,17 +169,18 @@ def likelihood(stated: Weights, position: Callable[[str], int], states: int, tex
 
 def _pairs(stated: Stated) -> Iterable[tuple[str, Value]]:
     if isinstance(stated, Mapping):
-        return [(node, _value(value, node) if isinstance(value, str) else value) for node, value in stated.items()]
+        return [(node, read_value(value, node) if isinstance(value, str) else value) for node, value in stated.items()]
     pairs = []
     for text in [stated] if isinstance(stated, str) or not isinstance(stated, Iterable) else stated:
         written = re.fullmatch(r"(.*?\))\s*==?\s*(\S.*)", text.strip(), re.DOTALL) if isinstance(text, str) else None
         if not written:
             raise FindingError(f"{str(text)[:200]}: a finding is written as in hostile(c1) = true")
-        pairs.append((written[1], _value(written[2], written[1])))
+        pairs.append((written[1], read_value(written[2], written[1])))
     return pairs
 
 
-def _value(text: str, node: str) -> Value:
+def read_value(text: str, node: str) -> Value:
+    """A state or a number as it is, and a likelihood in brackets as a mapping."""
     text = text.strip()
     if not text.startswith("["):
         return text.strip("\"'")

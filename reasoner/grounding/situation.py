@@ -5,11 +5,21 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from reasoner.engine.inference import Settings
 from reasoner.grounding.findings import Findings
 from reasoner.grounding.grounder import Grounder
 from reasoner.language.theory import Variable
 from reasoner.model.arrays import Floats, Growing, Ints
-from reasoner.model.errors import ContradictionError, Faults, FindingError, QueryError, ReasonerError, listing
+from reasoner.model.errors import (
+    ContradictionError,
+    Faults,
+    FindingError,
+    ModelError,
+    QueryError,
+    ReasonerError,
+    TooLargeError,
+    listing,
+)
 from reasoner.model.network import CUT, SOFT, Evidence
 
 Target = tuple[Variable, Ints]
@@ -32,12 +42,13 @@ class Case:
     evidence: Evidence
     targets: list[Ints]
 
-    def marginals(self) -> list[Floats]:
-        """For each set of targets, a row of probabilities a node."""
+    def marginals(self) -> list[tuple[Floats, Floats]]:
+        """For each set of targets, a row of probabilities a node, and their standard errors, which are 0 if exact."""
         nodes = np.concatenate([np.empty(0, np.int64), *self.targets])
         result, states = self.grounder.engine.marginals(self.evidence, nodes), self.grounder.network.cardinality.values
         parts = np.split(np.arange(len(nodes)), np.cumsum(list(map(len, self.targets)), dtype=int))
-        return [result.matrix(part, states[nodes[part]].max(initial=1)) for part in parts[:-1]]
+        lines = (result.lines(part, states[nodes[part]].max(initial=1)) for part in parts[:-1])
+        return [(result.values[at], result.errors[at]) for at in lines]
 
 
 @dataclass
@@ -52,8 +63,8 @@ class _Cache:
 class Situation:
     """Rows of the log before `kept` are the knowledge base's own. Any after it hold for one question."""
 
-    def __init__(self, findings: Findings, memory: float) -> None:
-        self.findings, self.memory = findings, memory
+    def __init__(self, findings: Findings, settings: Settings) -> None:
+        self.findings, self.settings = findings, settings
         self.kept = len(findings)
         self._cache: _Cache | None = None
 
@@ -63,7 +74,7 @@ class Situation:
 
     def check_findings(self, faults: Faults) -> None:
         """That each finding's node exists, and has one state. This needs no tables."""
-        self._enter_kept(self._cached(self.findings.in_force()), faults)
+        self._enter_kept(self._fresh(self._latest(None)), faults)
 
     def keep(self) -> None:
         """Make the rows after `kept` the knowledge base's own, if they are possible."""
@@ -73,17 +84,25 @@ class Situation:
         self._cache.evidence, self._cache.is_possible = case.evidence, True
 
     def case(self, targets: Sequence[Target], as_of: int | None = None, do: Sequence[Intervention] = ()) -> Case:
-        uses_latest = self.findings.world.theory.uses_latest
-        cache = self._cached(self.findings.in_force(as_of) if uses_latest else np.empty(0, np.int64))
+        latest = self._latest(as_of)
+        # `latest` is part of the network's structure. A fault in a network that has a past may lie in that past.
+        is_used = self._cache is not None and self._cache.grounder.latest == latest
+        cache = self._cache if self._cache and is_used else self._fresh(latest)
         while True:
-            evidence, changed = self._evidence(cache, as_of, do)
-            nodes = [cache.grounder.nodes(*target, lambda _, why: QueryError(why)) for target in targets]
-            is_suited = cache.grounder.suits(evidence)
-            if is_suited and self._build(cache, evidence):
-                break
-            cache = self._cache = _Cache(
-                Grounder(self.findings.world, cache.grounder.latest, self.memory, not is_suited)
-            )
+            try:
+                evidence, changed = self._evidence(cache, as_of, do)
+                nodes = [cache.grounder.nodes(*target, lambda _, why: QueryError(why)) for target in targets]
+                if cache.grounder.suits(evidence):
+                    faults, self._cache = Faults(), None
+                    cache.grounder.build(evidence, faults)
+                    faults.raise_any()
+                    self._cache = cache
+                    break
+            except (ModelError, TooLargeError):
+                self._cache = None
+                if not is_used and not cache.grounder.has_guessed:
+                    raise
+            is_used, cache = False, self._fresh(latest, may_guess=is_used)
         evidence, engine = evidence.covering(cache.grounder.network), cache.grounder.engine
         if not cache.is_possible:
             changed = np.flatnonzero((evidence.state >= 0) | (evidence.role > 0))
@@ -92,22 +111,12 @@ class Situation:
         cache.is_possible |= as_of is None and not do and len(self.findings) == self.kept
         return Case(cache.grounder, evidence, nodes)
 
-    def _cached(self, rows: Ints) -> _Cache:
-        """`latest` is part of the network's structure, so a new one needs a new network."""
-        latest = self.findings.latest(rows) if self.findings.world.theory.uses_latest else None
-        if self._cache is None or self._cache.grounder.latest != latest:
-            self._cache = _Cache(Grounder(self.findings.world, latest, self.memory))
-        return self._cache
+    def _latest(self, as_of: int | None) -> int | None:
+        return self.findings.latest(self.findings.in_force(as_of)) if self.findings.world.theory.uses_latest else None
 
-    def _build(self, cache: _Cache, evidence: Evidence) -> bool:
-        """False if a fault may lie in nodes that were grounded only on a guess."""
-        faults, self._cache = Faults(), None
-        cache.grounder.build(evidence, faults)
-        if faults.errors and cache.grounder.has_guessed:
-            return False
-        faults.raise_any()
-        self._cache = cache
-        return True
+    def _fresh(self, latest: int | None, may_guess: bool = True) -> _Cache:
+        self._cache = _Cache(Grounder(self.findings.world, latest, self.settings, may_guess))
+        return self._cache
 
     def _nodes(self, cache: _Cache, rows: Ints, faults: Faults) -> Ints:
         known = cache.node_of_row

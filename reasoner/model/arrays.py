@@ -25,20 +25,15 @@ class Growing:
     def __len__(self) -> int:
         return len(self.values)
 
-    def followed_by(self, tail: ArrayLike, count: int) -> Array:
-        """The vector with `count` more entries, which last until the next call."""
+    def extend(self, tail: ArrayLike, count: int) -> int:
+        """Append `count` entries, and return the position of the first."""
         size = len(self.values)
         if size + count > len(self._buffer):
             self._buffer = np.empty(max(size + count, 2 * size), self._buffer.dtype)
             self._buffer[:size] = self.values
-            self.values = self._buffer[:size]
         self._buffer[size : size + count] = tail
-        return self._buffer[: size + count]
-
-    def extend(self, tail: ArrayLike, count: int) -> int:
-        """Append `count` entries, and return the position of the first."""
-        self.values = self.followed_by(tail, count)
-        return len(self.values) - count
+        self.values = self._buffer[: size + count]
+        return size
 
 
 def ranges(starts: Ints, counts: Ints) -> tuple[Ints, Ints]:

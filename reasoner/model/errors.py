@@ -34,7 +34,7 @@ class TooLargeError(ReasonerError):
 
 
 class ReasonerWarning(UserWarning):
-    """Something in the input has no effect, though its author may think so."""
+    """Something in the input has no effect, or a result that has no room for a label is approximate."""
 
 
 class Faults:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from reasoner.model.arrays import Array, Floats, Growing, Ints, ranges
+from reasoner.model.arrays import Array, Flags, Floats, Growing, Ints, ranges
 
 CONSTANT = 0
 """A variable with one state. As a parent, it reads the first entry along its axis of a table."""
@@ -105,18 +105,23 @@ class FlatNetwork:
 
 @dataclass
 class Evidence:
-    """What is known of each variable: a state, likelihoods (`SOFT`), and whether its table is dropped (`CUT`)."""
+    """What is known of each variable: a state, likelihoods (`SOFT`), and whether its table is dropped (`CUT`).
+
+    Evidence can also differ from row to row of a batch. Then `columns` says which column of the batch holds a
+    variable's state, and the variable is `SOFT` if that column may have blanks.
+    """
 
     state: Array = field(default_factory=lambda: np.empty(0, np.int32))
     role: Array = field(default_factory=lambda: np.empty(0, np.uint8))
     likelihoods: dict[int, list[Floats]] = field(default_factory=dict)
+    columns: Array = field(default_factory=lambda: np.empty(0, np.int64))  # the variable of each
 
     def covering(self, network: FlatNetwork) -> "Evidence":
         """A copy with room for every variable of the network. One with a single state counts as observed."""
         known = len(self.state)
         fresh = np.where(network.cardinality.values[known:] == 1, np.int32(0), np.int32(UNOBSERVED))
         role = np.concatenate([self.role, np.zeros(len(fresh), np.uint8)])
-        return Evidence(np.concatenate([self.state, fresh]), role, dict(self.likelihoods))
+        return Evidence(np.concatenate([self.state, fresh]), role, dict(self.likelihoods), self.columns)
 
     def part(self, variables: Ints) -> "Evidence":
         role = self.role[variables]
@@ -125,10 +130,29 @@ class Evidence:
 
     def weigh(self, variable: int, likelihood: Floats) -> None:
         """Multiply in a likelihood. Each stays a factor of its own, because their product could underflow."""
-        earlier = self.likelihoods[variable] if self.role[variable] & SOFT else []
         self.role[variable] |= SOFT
-        self.likelihoods[variable] = [*earlier, likelihood / likelihood.max()]
+        self.likelihoods[variable] = [*self.likelihoods.get(variable, ()), likelihood]
+
+    def weights(self, variable: int) -> Floats:
+        """The product of a variable's likelihoods, scaled to a maximum of 1."""
+        with np.errstate(divide="ignore"):
+            logs = np.log(self.likelihoods[variable]).sum(axis=0)
+        return np.exp(logs - logs.max())
+
+    def by_row(self, variables: Ints, has_blanks: Flags | None = None) -> "Evidence":
+        """A copy in which these unobserved variables are further columns of a batch."""
+        copy = Evidence(
+            self.state.copy(), self.role.copy(), self.likelihoods, np.concatenate([self.columns, variables])
+        )
+        if has_blanks is None:
+            copy.state[variables] = 0
+        else:
+            copy.state[variables[~has_blanks]] = 0
+            copy.role[variables[has_blanks]] |= SOFT
+        return copy
 
     def forget(self, variables: Ints) -> None:
         self.state[variables] = UNOBSERVED
         self.role[variables] &= CUT
+        for variable in self.likelihoods.keys() & variables.tolist() if self.likelihoods else ():
+            del self.likelihoods[variable]

@@ -39,7 +39,7 @@ class ThreatAssessment:
 
     timelines: dict[str, list[Moment]]
     advice: dict[str, str]
-    method: str = "exact"
+    method: str
 
     @property
     def alerts(self) -> list[Alert]:
@@ -53,13 +53,15 @@ def threat(kb: KnowledgeBase) -> ThreatAssessment:
     if not kb.sparql(f"ASK {{ ?fragment mebn:defines {_LEVEL} }}"):
         raise QueryError('no MFrag defines mar:threatLevel. Load the shipped theory too: load("threat", …)')
     timelines: dict[str, list[Moment]] = {}
+    methods = {"exact"}
     # The last step comes first, because grounding it grounds all the earlier ones as one set.
     for step in reversed(range((kb.latest or 0) + 1)):
         decisions, time = kb.ask_all(_DECISION, step, as_of=step), kb.time_of(_LEVEL, step)
         for vehicle, level in kb.ask_all(_LEVEL, step, as_of=step).items():
             decision, mildest = decisions[vehicle].most_likely, next(iter(decisions[vehicle]))
             moment = Moment(vehicle, step, time, [*level.values()][-1], decision, decision != mildest)
+            methods |= {level.method, decisions[vehicle].method}
             timelines.setdefault(vehicle, []).insert(0, moment)
     meanings = kb.sparql(_ADVICE)
     assert isinstance(meanings, Solutions)
-    return ThreatAssessment(timelines, {row["state"].name: row["advice"] for row in meanings})
+    return ThreatAssessment(timelines, {row["state"].name: row["advice"] for row in meanings}, max(methods))

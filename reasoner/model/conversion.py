@@ -1,0 +1,58 @@
+"""Between plain networks, as files hold them, and flat ones, as the engine runs them."""
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from reasoner.model.directory import Directory, Entry
+from reasoner.model.errors import TooLargeError
+from reasoner.model.network import CUT, Evidence, FlatNetwork
+from reasoner.model.plain import PlainNetwork, PlainNode
+
+PLAIN_ENTRIES = 2**26
+
+
+def flattened(plain: PlainNetwork) -> tuple[FlatNetwork, Directory]:
+    flat = FlatNetwork()
+    variables = flat.add(len(plain.nodes), [len(node.states) for node in plain.nodes])
+    numbers = {node.name: variable for variable, node in zip(variables.tolist(), plain.nodes, strict=True)}
+    for variable, node in zip(variables[:, None], plain.nodes, strict=True):
+        flat.define(variable, [np.array([numbers[parent]]) for parent in node.parents], node.table[None])
+    flat.arcs_out()
+    named = (node for node in plain.nodes if not node.is_auxiliary)
+    return flat, Directory({numbers[node.name]: Entry(node.name, node.states, node.label) for node in named})
+
+
+def table_of(flat: FlatNetwork, variable: int) -> np.ndarray:
+    """A view of a variable's table, with an axis for each of its arcs and then its own."""
+    first, parents = flat.first_arc.values[variable], flat.parents(variable)
+    strides = [*flat.stride.values[first : first + len(parents)].tolist(), 1]
+    shape = flat.cardinality.values[[*parents, variable]].tolist()
+    return as_strided(
+        flat.pool.values[flat.offset.values[variable] :], shape, [8 * step for step in strides], writeable=False
+    )
+
+
+def as_plain(name: str, flat: FlatNetwork, directory: Directory, evidence: Evidence) -> PlainNetwork:
+    """Interventions become tables without parents. Findings have no place in a plain network."""
+    states = flat.cardinality.values.tolist()
+    marker = "_"
+    while any(other.startswith(marker) for other in directory.numbers):
+        marker += "_"
+    names = {v: directory.name(v) or f"{marker}aux{v}" for v in range(len(flat)) if v in directory or states[v] > 1}
+    nodes, entries = [], 0
+    for variable, own in names.items():
+        parents, table = flat.parents(variable), table_of(flat, variable)
+        table = table[tuple(slice(None) if parent in names else 0 for parent in parents)]
+        if evidence.role[variable] & CUT:
+            is_set = evidence.state[variable] >= 0
+            weights = (
+                np.eye(states[variable])[evidence.state[variable]] if is_set else evidence.likelihoods[variable][0]
+            )
+            parents, table = [], weights / weights.sum()
+        if (entries := entries + table.size) > PLAIN_ENTRIES:
+            raise TooLargeError(f"written out, the network's tables would have more than {PLAIN_ENTRIES:,} entries")
+        entry = directory.get(variable) or Entry(own, [f"s{state}" for state in range(states[variable])])
+        above = tuple(names[parent] for parent in parents if parent in names)
+        label = entry.label if entry.label != own else ""
+        nodes.append(PlainNode(own, tuple(entry.states), above, table.copy(), label, variable not in directory))
+    return PlainNetwork(name, tuple(nodes))
