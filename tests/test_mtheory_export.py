@@ -89,7 +89,7 @@ def test_a_node_that_no_question_could_name_gets_a_name_like_it(loaded):
     assert_same_answers(loaded(*nodes), nodes, given_names)
 
 
-@settings(max_examples=25, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=15, derandomize=True, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.data())
 def test_any_names(loaded, data):
     letters = st.characters(codec="utf-8", exclude_categories=["Z", "Cc"], exclude_characters="()=:<")

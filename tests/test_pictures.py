@@ -31,7 +31,7 @@ def extents(svg):
     """Each text with its left, top, right and bottom."""
     for element in ElementTree.fromstring(svg).iter(f"{SVG}text"):
         x, y, size = (float(element.get(key)) for key in ("x", "y", "font-size"))
-        font = FontProperties(["DejaVu Sans"], weight=element.get("font-weight"), size=size)
+        font = FontProperties(family=["DejaVu Sans"], weight=element.get("font-weight"), size=size)
         width = TextToPath().get_text_width_height_descent(element.text, font, False)[0]
         x -= width * {"start": 0, "middle": 0.5, "end": 1}[element.get("text-anchor")]
         yield element.text, (x, y - 0.8 * size, x + width, y + 0.2 * size)

@@ -240,9 +240,9 @@ class _Page:
     def _font(self, text: str, size: float, bold: bool) -> Any:
         from matplotlib.font_manager import FontProperties
 
-        if bold and not (text and self._never_bold.intersection(text)):
-            return FontProperties([_FONT], "normal", "normal", "bold", "normal", size)
-        return FontProperties(self._families, "normal", "normal", "normal", "normal", size)
+        bold = bold and not (text and self._never_bold.intersection(text))
+        families, weight = ([_FONT], "bold") if bold else (self._families, "normal")
+        return FontProperties(family=families, style="normal", weight=weight, stretch="normal", size=size)
 
     def _drawable(self, text: str) -> str:
         return "".join("\ufffd" if letter in self._missing else letter for letter in text)
@@ -319,7 +319,7 @@ class _Page:
             elif len((letters := outline(font, drawn))[0]):
                 # Outlines, because text that is fitted to pixels comes out wider than it was measured.
                 move = Affine2D().scale(size / 100, -size / 100).translate(start, y)
-                shapes.append((Path(*letters).transformed(move), colour, "none", 0))
+                shapes.append((Path(letters[0], letters[1]).transformed(move), colour, "none", 0))
         paths, fills, edges, pens = zip(*shapes, strict=True)
         figure.add_artist(PathCollection(paths, facecolors=fills, edgecolors=edges, linewidths=pens, transform=place))
         dpi = min(200, 72 * math.sqrt(_PIXELS / width / height), 72 * 32_000 / max(width, height))
