@@ -19,7 +19,7 @@ from reasoner.model.errors import InputError
 from reasoner.model.plain import PlainNetwork
 
 _QUOTED = r'"(?:[^"\\\n]++|\\.)*+"'
-_PROPERTY_TEXT = rf'(?:[^";\n]++|{_QUOTED}|"[^;\n]*+|\n(?!\s*+[(}}]))*+'
+_PROPERTY_TEXT = rf'(?:[^";\n]++|{_QUOTED}|"[^;\n]*+|\n\s*+(?![(}}]))*+'
 _PROPERTY = re.compile(rf"\s*+property\b({_PROPERTY_TEXT});")
 _TITLE = re.compile(rf'\s*+((?:[^"{{}};\n]++|{_QUOTED})*+)')
 _STATES = re.compile(rf'((?:[^"{{}};]++|{_QUOTED})*+)')
@@ -32,7 +32,7 @@ _WORD = re.compile(rf'{_QUOTED}|[^\s,|"]+')
 # Other readers take `table1` for the start of a table, and a keyword for itself, wherever it stands.
 _NAME = rf"(?!(?:table|default)[\deE]){IDENTIFIER}"
 _KEYWORDS = frozenset(["network", "variable", "probability", "property", "type", "discrete", "default", "table"])
-_SPELLING = Spelling(_NAME, rf"{_NAME}|0|[1-9][0-9]{{0,8}}", _KEYWORDS)
+_SPELLING = Spelling(_NAME, rf"{_NAME}|0|[1-9][0-9]{{0,8}}", _KEYWORDS, needs_two_states=True)
 
 
 @dataclass
@@ -125,7 +125,7 @@ def _variable(tokens: Tokens, draft: Draft) -> None:
     tokens.accept(";")
     properties |= _properties(tokens)
     tokens.expect("}")
-    draft.declare(at, name, states, properties.get("label", ""), properties.get(MARKER, ""))
+    draft.declare_with(at, name, states, properties)
 
 
 def _block(tokens: Tokens) -> _Block:

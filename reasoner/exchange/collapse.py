@@ -3,10 +3,12 @@
 from collections import Counter
 from dataclasses import replace
 from math import prod
+from typing import Any
 
 import numpy as np
 
 from reasoner.exchange.draft import MOST_PARENTS
+from reasoner.model.arrays import Floats
 from reasoner.model.plain import PlainNetwork, PlainNode
 
 _HEADROOM = 64  # how many times the limit a table may reach on the way to one that fits
@@ -37,8 +39,17 @@ def _without_repeats(node: PlainNode) -> PlainNode:
     parents = tuple(dict.fromkeys(node.parents))
     if parents == node.parents:
         return node
-    table = np.einsum(node.table, [*map(parents.index, node.parents), len(parents)], list(range(len(parents) + 1)))
-    return replace(node, parents=parents, table=table)
+    return replace(node, parents=parents, table=_product([node], (*parents, node.name)))
+
+
+def _product(nodes: list[PlainNode], kept: tuple[str, ...]) -> Floats:
+    """The product of the tables, with an axis for each kept name and every other summed out."""
+    axes = {name: number for number, name in enumerate(kept)}
+    operands: list[Any] = []
+    for node in nodes:
+        operands += [node.table, [axes.setdefault(name, len(axes)) for name in (*node.parents, node.name)]]
+    operands.append(list(range(len(kept))))
+    return np.einsum(*operands)
 
 
 def _group(nodes: dict[str, PlainNode], name: str, seen: set[str]) -> list[str]:
@@ -86,7 +97,5 @@ def _absorb_parents(nodes: dict[str, PlainNode], children: Counter[str], name: s
             return
         _, gone, parents = min(choices)
         parent = nodes.pop(gone)
-        axis = {other: number for number, other in enumerate((*parents, name, gone))}
-        operands = [x for node in (child, parent) for x in (node.table, [axis[n] for n in (*node.parents, node.name)])]
-        nodes[name] = replace(child, parents=parents, table=np.einsum(*operands, list(range(len(parents) + 1))))
+        nodes[name] = replace(child, parents=parents, table=_product([child, parent], (*parents, name)))
         children.subtract(set(parent.parents).intersection(child.parents))

@@ -63,10 +63,10 @@ def read(path: Path) -> PlainNetwork:
         draft.declare(node.at, node.name, _states(draft, node), node.text("title"), node.marker())
     for node in nodes:
         _define(draft, node)
-    network = draft.finish()
-    stored = ((node, key) for node in nodes for key in ("evidence", "value", "likelihood") if key in node.fields)
-    draft.source.warn_of_findings({node.name: node.fields[key][0] for node, key in stored})
-    return network
+        for key in ("evidence", "value", "likelihood"):
+            if key in node.fields:
+                draft.note_finding(node.fields[key][0], node.name)
+    return draft.finish()
 
 
 def write(network: PlainNetwork) -> Iterator[str]:

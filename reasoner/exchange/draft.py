@@ -9,6 +9,7 @@ from math import prod
 import numpy as np
 
 from reasoner.exchange.names import MARKER, Marker
+from reasoner.exchange.padding import unpadded
 from reasoner.exchange.source import Source, shown
 from reasoner.model.arrays import Floats
 from reasoner.model.errors import InputError, TooLargeError, listing, suggest
@@ -40,6 +41,7 @@ class Draft:
         self._variables: dict[str, _Variable] = {}
         self._entries = 0
         self._numbered = 0
+        self._findings: dict[str, int] = {}
 
     def __contains__(self, name: str) -> bool:
         return name in self._variables
@@ -59,6 +61,16 @@ class Draft:
         restored = self._marker(at, marker) if marker else Marker(label="" if label == name else label)
         self._check_distinct(at, states, f"{name} has the state")
         self._variables[name] = _Variable(at, tuple(states), restored)
+
+    def declare_with(self, at: int, name: str, states: Sequence[str], properties: dict[str, str]) -> None:
+        """As `declare`, from the free-form properties of BIF and XMLBIF."""
+        label = properties.get("label", properties.get("description", ""))
+        self.declare(at, name, states, label, properties.get(MARKER, ""))
+        if any(key.split()[:1] == ["observed"] for key in properties):
+            self.note_finding(at, name)
+
+    def note_finding(self, at: int, name: str) -> None:
+        self._findings.setdefault(name, at)
 
     def numbered_states(self, at: int, name: str, count: str) -> list[str]:
         """The states 0, 1, … of a node for which the file gives only their number."""
@@ -182,7 +194,11 @@ class Draft:
             cycle = error.args[1]
             arcs = " → ".join(cycle if len(cycle) < 12 else [*cycle[:9], "…", cycle[-1]])
             raise self.source.fault(self._variables[cycle[0]].at, f"the arcs form a cycle: {arcs}") from None
-        return PlainNetwork(self._name, tuple(nodes.values()))
+        if self._findings:
+            message = f"the findings that the file stores on {listing(self._findings)} are not entered"
+            self.source.warn(min(self._findings.values()), message)
+        added = {names[name] for name, own in self._variables.items() if own.states[1:] == (own.marker.padding,)}
+        return unpadded(PlainNetwork(self._name, tuple(nodes.values())), added)
 
     def _marker(self, at: int, text: str) -> Marker:
         marker = Marker.decoded(text) if text else Marker()

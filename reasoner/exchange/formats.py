@@ -27,7 +27,11 @@ def read(path: Path) -> PlainNetwork:
     """The validated network in a file, which may be gzipped. Nodes are in the file's order."""
     if _suffix(path) == "neta":
         raise InputError(f"{path}: Netica's binary .neta format is not supported; in Netica, save the net as .dne")
+    from reasoner.exchange.markup import root_tag
+
     format = format_of(path)
+    if format == "bif" and root_tag(path) == "bif":  # Weka and JavaBayes give XMLBIF this suffix too
+        format = "xmlbif"
     if format is None:
         raise InputError(f"{path}: not a network file; the formats are {listing(FORMATS)}")
     return import_module(f"reasoner.exchange.{format}").read(path)

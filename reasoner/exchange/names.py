@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from urllib.parse import quote, unquote
 
+from reasoner.exchange.padding import lone_nodes, padded
 from reasoner.model.arrays import Floats
 from reasoner.model.plain import PlainNetwork
 
@@ -27,6 +28,7 @@ class Marker:
     states: dict[str, str] = field(default_factory=dict)
     label: str = ""
     auxiliary: bool = False
+    padding: str = ""  # a state that was added, as `padding.py` describes
 
     def encoded(self) -> str:
         """Empty if there is nothing to restore."""
@@ -39,7 +41,7 @@ class Marker:
         """None if the text is not a marker."""
         try:
             marker = cls(**json.loads(unquote(text, errors="surrogatepass")))
-            texts = [*marker.names.values(), *marker.states.values(), marker.label]
+            texts = [*marker.names.values(), *marker.states.values(), marker.label, marker.padding]
         except (ValueError, TypeError, AttributeError, RecursionError):
             return None
         return marker if all(isinstance(text, str) for text in texts) and isinstance(marker.auxiliary, bool) else None
@@ -81,14 +83,18 @@ class Spelling:
     state: str = IDENTIFIER
     reserved: frozenset[str] = frozenset()
     longest: int = 1000
+    needs_two_states: bool = False
 
     def spell(self, network: PlainNetwork) -> SpeltNetwork:
+        lone = lone_nodes(network) if self.needs_two_states else set()
+        network = padded(network, lone)
         names = self._identifiers([node.name for node in network.nodes], self.node)
         spellings = {states: self._identifiers(states, self.state) for states in {n.states for n in network.nodes}}
         nodes = {}
         for node, name in zip(network.nodes, names, strict=True):
             states = spellings[node.states]
-            marker = Marker(_changes([name], [node.name]), _changes(states, node.states), node.label, node.is_auxiliary)
+            changes = _changes([name], [node.name]), _changes(states, node.states)
+            marker = Marker(*changes, node.label, node.is_auxiliary, states[-1] if node.name in lone else "")
             title = node.label or node.name
             nodes[node.name] = SpeltNode(name, states, [], node.table, title, node.states, marker.encoded())
         for node in network.nodes:

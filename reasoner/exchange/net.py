@@ -8,7 +8,7 @@ from pathlib import Path
 from reasoner.exchange.draft import Draft
 from reasoner.exchange.layout import placed
 from reasoner.exchange.levels import interval_names, value_names
-from reasoner.exchange.names import MARKER, SpeltNode, Spelling
+from reasoner.exchange.names import MARKER, Spelling, SpeltNode
 from reasoner.exchange.tokens import STRING, Tokens, bare_words, quoted, unquoted
 from reasoner.model.plain import PlainNetwork
 
@@ -18,7 +18,7 @@ _STATE = re.compile(rf'{STRING}|[^\s(),"]+', re.DOTALL)
 _FAMILY = re.compile(r"[^(){};]*+")
 _KINDS = ("continuous", "decision", "utility", "function", "temporal", "instance")
 _KEYWORDS = frozenset([*_KINDS, "net", "class", "node", "discrete", "potential", "data", "states"])
-_SPELLING = Spelling(state=r"[A-Za-z0-9_]+", reserved=_KEYWORDS)
+_SPELLING = Spelling(state=r"[A-Za-z0-9_]+", reserved=_KEYWORDS, needs_two_states=True)
 
 
 def read(path: Path) -> PlainNetwork:

@@ -6,7 +6,7 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from reasoner.model.errors import InputError, ReasonerWarning, TooLargeError, listing
+from reasoner.model.errors import InputError, ReasonerWarning, TooLargeError
 
 MOST_BYTES = 2**27
 MOST_DEPTH = 100
@@ -32,10 +32,11 @@ class Source:
     def warn(self, at: int, message: str) -> None:
         warnings.warn(f"{self.place(at)}: {message}", ReasonerWarning, stacklevel=2)
 
-    def warn_of_findings(self, places: dict[str, int]) -> None:
-        """`places` has the nodes on which the file stores a finding."""
-        if places:
-            self.warn(min(places.values()), f"the findings that the file stores on {listing(places)} are not entered")
+    def warn_of_agrum_order(self, at: int) -> None:
+        """In XDSL and UAI, pyAgrum has the first parent changing fastest, where other programs have the last."""
+        self.warn(
+            at, "pyAgrum wrote this file, so its tables are read in pyAgrum's order of parents, not the standard one"
+        )
 
     def check_depth(self, at: int, depth: int) -> None:
         if depth > MOST_DEPTH:

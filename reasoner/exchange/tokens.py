@@ -19,7 +19,7 @@ _ESCAPED = {"n": "\n", "r": "\r", "t": "\t", '"': '"', "\\": "\\"}
 class Tokens:
     def __init__(self, path: Path, comment: str, verbatim: str = STRING + "?") -> None:
         """Comments are left out, except within text that matches `verbatim`."""
-        text = read_text(path)
+        text = self.original = read_text(path)
         if any(mark in text for mark in ("//", "/*", "%", "#")):
             text = re.sub(f"(?:{verbatim})|({comment})", lambda found: _blank(path, found), text, flags=re.DOTALL)
         self.text = text

@@ -13,6 +13,9 @@ from reasoner.exchange.names import Spelling
 from reasoner.exchange.tokens import Tokens
 from reasoner.model.plain import PlainNetwork
 
+# pyAgrum does not sign its files, but lays out their start in a way of its own.
+_AGRUM = re.compile(r"BAYES\n\d+\n(?:\d+ )++\n\d+\n(?:\d+ )++  # ")
+
 
 def read(path: Path) -> PlainNetwork:
     tokens = Tokens(path, r"#[^\n]*")
@@ -35,6 +38,9 @@ def read(path: Path) -> PlainNetwork:
             raise tokens.source.fault(tokens.at, "a table has no variables")
         draft.shape(tokens.at, family[-1], family[:-1])
         families.append(family)
+    if _AGRUM.match(tokens.original) and any(len(family) > 2 for family in families):
+        tokens.source.warn_of_agrum_order(0)
+        families = [[*parents[::-1], name] for *parents, name in families]
     for *parents, name in families:
         size, at = count(f"the size of the table of {name}"), tokens.at
         draft.check_size(at, name, size, prod(draft.shape(at, name, parents)))

@@ -14,7 +14,7 @@ from reasoner.exchange.noisy import define_noisy_max
 from reasoner.exchange.source import Source
 from reasoner.model.plain import PlainNetwork
 
-_SPELLING = Spelling()
+_SPELLING = Spelling(needs_two_states=True)
 _KINDS = {"noisyadder": "noisy-adder", "demorgan": "DeMorgan", "cast": "CAST", "mau": "multi-attribute utility"}
 _LOOK = '<interior color="e5f6f7" /><outline color="000080" /><font color="000000" name="Arial" size="8" />'
 
@@ -26,7 +26,8 @@ def read(path: Path) -> PlainNetwork:
     for dynamic in root.all("dynamic"):
         if dynamic.children:
             raise source.unsupported(dynamic.at, "a dynamic network", "in GeNIe, unroll it and save the result")
-    drawn = (element for element in root.optional(source, "extensions").descendants() if element.tag == "node")
+    extensions = root.optional(source, "extensions")
+    drawn = (element for element in extensions.descendants() if element.tag == "node")
     labels = {element.attributes.get("id"): name.text for element in drawn for name in element.all("name")}
     nodes = [(node.attributes.get("id", ""), node) for node in root.one(source, "nodes").children]
     for name, node in nodes:
@@ -36,8 +37,11 @@ def read(path: Path) -> PlainNetwork:
             raise source.unsupported(node.at, f"the dynamic ({node.attributes['dynamic']}) node {name}")
         states = [state.attributes.get("id", "") for state in node.all("state")]
         draft.declare(node.at, name, states, labels.get(name, ""), _marker(node))
+    stamps = [genie for genie in extensions.all("genie") if genie.attributes.get("app", "").startswith("aGrUM")]
+    if stamps and any(len(node.optional(source, "parents").text.split()) > 1 for _, node in nodes):
+        source.warn_of_agrum_order(stamps[0].at)
     for name, node in nodes:
-        _define(draft, name, node)
+        _define(draft, name, node, is_reversed=bool(stamps))
     return draft.finish()
 
 
@@ -73,13 +77,14 @@ def _marker(element: Element) -> str:
     return next((child.text for child in element.all("property") if child.attributes.get("id") == MARKER), "")
 
 
-def _define(draft: Draft, name: str, node: Element) -> None:
+def _define(draft: Draft, name: str, node: Element, is_reversed: bool) -> None:
     listed = node.optional(draft.source, "parents")
     parents = listed.text.split()
     sizes = draft.sizes(listed.at, name, parents)
     if node.tag == "cpt":
         table = node.one(draft.source, "probabilities")
-        draft.define(table.at, name, parents, draft.numbers(table.at, name, table.text.split()))
+        values = draft.numbers(table.at, name, table.text.split())
+        draft.define(table.at, name, parents[::-1] if is_reversed else parents, values)
     elif node.tag == "deterministic":
         table = node.one(draft.source, "resultingstates")
         draft.define_function(table.at, name, parents, draft.indices(name, table.text.split(), lambda _: table.at))

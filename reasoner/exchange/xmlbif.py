@@ -21,21 +21,16 @@ def read(path: Path) -> PlainNetwork:
     network = root.one(source, "network")
     draft = Draft(source)
     draft.call(network.at, network.optional(source, "name").text, _properties(network).get(MARKER, ""))
-    findings = {}
     for variable in network.all("variable"):
-        name, properties = variable.one(source, "name").text, _properties(variable)
+        name = variable.one(source, "name").text
         if (kind := variable.attributes.get("type", "nature").lower()) not in ("nature", "chance", "discrete"):
             raise source.unsupported(variable.at, f"the {kind} node {name}")
         states = [state.text for state in variable.all("outcome", "value")]
-        label = properties.get("label", properties.get("description", ""))
-        draft.declare(variable.at, name, states, label, properties.get(MARKER, ""))
-        if variable.all("obs") or any(key.split()[:1] == ["observed"] for key in properties):
-            findings[name] = variable.at
+        draft.declare_with(variable.at, name, states, _properties(variable))
     for definition in network.all("definition", "probability"):
         name, table = definition.one(source, "for").text, definition.one(source, "table")
         parents = [given.text for given in definition.all("given")]
         draft.define(table.at, name, parents, draft.numbers(table.at, name, table.text.split()))
-    source.warn_of_findings(findings)
     return draft.finish()
 
 
