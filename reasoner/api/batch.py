@@ -105,7 +105,7 @@ def _circuits(
     everyone, is_seen = np.arange(codes.shape[1]), codes >= 0
     if not len(everyone):
         return
-    used, has_blanks = is_seen.any(axis=1) & is_new, ~is_seen.all(axis=1)
+    used, has_blanks = is_seen.any(axis=1) & is_new, np.asarray(~is_seen.all(axis=1))
     whole = circuit(everyone, used, has_blanks)
     if (used & has_blanks).any() and whole.products * len(everyone) > 4 * whole.planning:
         patterns = groups(distinct_rows(np.packbits(is_seen[used & has_blanks].T, axis=1))[1])

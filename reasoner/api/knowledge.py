@@ -153,17 +153,21 @@ class KnowledgeBase:
         """
         with self._for_now(findings, as_of):
             targets = self._targets(nodes, as_of)[1] if nodes else self._everything(as_of)
-            return situation_network(self._case(targets, as_of, do), self._notation.state_of)
+            return situation_network(self._case(targets, as_of, do), self._notation.state_of, not nodes)
 
-    def explain(self, node: str, *, as_of: int | None = None, findings: Stated = (), do: Stated = ()) -> "Explanation":
-        """Why a node has its posterior: the findings, MFrags, facts and parameters behind it, and what to observe."""
+    def explain(
+        self, node: str, *, state: Value | None = None, as_of: int | None = None, findings: Stated = (), do: Stated = ()
+    ) -> "Explanation":
+        """Why a state of a node, by default the likeliest, has its probability, and what to observe next."""
         from reasoner.api.explaining import explain_node
 
         with self._for_now(findings, as_of):
             names, targets = self._targets([node], as_of)
             if len(names) > 1:
                 raise QueryError(f"{node} is several nodes, and an explanation is of one")
-            return explain_node(targets[0], lambda wanted: self._case(wanted, as_of, do), self._situation, as_of)
+            name = None if state is None else self._notation.state_of(node, state)
+            latest = self._findings.latest(self._findings.in_force(as_of))
+            return explain_node(targets[0], name, lambda wanted: self._case(wanted, as_of, do), latest)
 
     def _everything(self, as_of: int | None) -> list[Target]:
         steps = np.arange((self._findings.latest(self._findings.in_force(as_of)) or 0) + 1)
@@ -231,7 +235,7 @@ class KnowledgeBase:
         merged = [(variable, np.concatenate(parts)) for variable, parts in keys.items()]
         matrices = self._case(merged, as_of, do).marginals()
         rows = {
-            v: iter(zip(p.tolist(), e, e.any(axis=1), strict=True)) for v, (p, e) in zip(keys, matrices, strict=True)
+            v: iter(zip(p.tolist(), e, e.max(axis=1), strict=True)) for v, (p, e) in zip(keys, matrices, strict=True)
         }
         positions = {variable: dict(zip(variable.states.names, count())) for variable in keys}
         posteriors = []

@@ -16,10 +16,10 @@ from reasoner.api.posterior import Assignment, Estimate, Posterior
 from reasoner.api.prepared import Prepared
 from reasoner.engine import assignments
 from reasoner.engine.inference import Engine, Settings
-from reasoner.graph.vocabulary import reach
 from reasoner.grounding.notation import Stated, Value, label, likelihood, read_value
 from reasoner.language import weights as rules
 from reasoner.model.arrays import Ints
+from reasoner.model.conversion import named_parents
 from reasoner.model.directory import Directory
 from reasoner.model.errors import ContradictionError, FindingError, QueryError, TooLargeError, listing
 from reasoner.model.network import CUT, Evidence, FlatNetwork
@@ -69,6 +69,11 @@ class Network:
     @property
     def variables(self) -> list[str]:
         return list(self._directory.numbers)
+
+    @property
+    def asked(self) -> list[str]:
+        """The nodes that a situation-specific network was made for."""
+        return [self._directory[variable].name for variable in self._asked]
 
     def states(self, name: str) -> list[str]:
         return list(self._directory[self._directory.number(name)].states)
@@ -192,20 +197,32 @@ class Network:
             }
         )
 
-    def explain(self, target: str, findings: Stated | None = None, *, do: Stated | None = None) -> "Explanation":
-        """Why a variable has its posterior: the findings and parameters behind it, and what to observe next."""
+    def explain(
+        self, target: str, findings: Stated | None = None, *, state: Value | None = None, do: Stated | None = None
+    ) -> "Explanation":
+        """Why a state, by default the likeliest, has its probability, and what to observe next."""
         from reasoner.api.explaining import explain_variable
 
-        return explain_variable(self._engine, self._directory, self._with(findings, do), self._directory.number(target))
+        variable = self._directory.number(target)
+        name = None if state is None else self._directory[variable].states[self._position(variable, state)]
+        return explain_variable(self._engine, self._directory, self._with(findings, do), variable, name)
 
-    def save(self, path: str | os.PathLike[str], findings: Stated | None = None, *, do: Stated | None = None) -> None:
+    def save(
+        self,
+        path: str | os.PathLike[str],
+        findings: Stated | None = None,
+        targets: Targets = None,
+        *,
+        do: Stated | None = None,
+    ) -> None:
         """Write the network as its suffix says: a network format, a picture with belief bars, or an MTheory (.ttl).
 
-        Only a picture shows findings. Interventions are written into the tables.
+        Only a picture shows findings and marks the targets. Interventions are written into the tables.
         """
         from reasoner.api.exporting import export
 
-        export(Path(path).expanduser(), self.name, self._engine, self._directory, self._with(findings, do), self._asked)
+        marked = self._asked if targets is None else self._numbers(targets).tolist()
+        export(Path(path).expanduser(), self.name, self._engine, self._directory, self._with(findings, do), marked)
 
     def _numbers(self, names: Targets, distinct: bool = False) -> Ints:
         names = [names] if isinstance(names, str) else names
@@ -276,9 +293,3 @@ class Network:
             )
             raise ContradictionError(f"these findings cannot all be true: {listing(parts, most=12)}")
         return evidence
-
-
-def named_parents(flat: FlatNetwork, directory: Directory, evidence: Evidence, variable: int) -> list[int]:
-    first = [] if evidence.role[variable] & CUT else flat.parents(variable)
-    above = reach(first, lambda other: [] if other in directory else flat.parents(other))
-    return [parent for parent in dict.fromkeys([*first, *sorted(above)]) if parent in directory]

@@ -16,8 +16,8 @@ from reasoner.grounding.notation import Value
 from reasoner.grounding.situation import Case
 from reasoner.model.arrays import Ints
 from reasoner.model.conversion import flattened
-from reasoner.model.errors import InputError
-from reasoner.model.network import SOFT, Evidence
+from reasoner.model.errors import InputError, listing
+from reasoner.model.network import SOFT, Evidence, FlatNetwork
 
 
 def read_network(path: str | os.PathLike[str], *, memory: float = 2.0, exact: bool = False, seed: int = 0) -> Network:
@@ -32,20 +32,25 @@ def read_network(path: str | os.PathLike[str], *, memory: float = 2.0, exact: bo
     return Network(plain.name, flat, directory, Evidence().covering(flat), settings)
 
 
-def connected(case: Case, seeds: Ints) -> Ints:
+def connected(network: FlatNetwork, evidence: Evidence, seeds: Ints) -> Ints:
     """The seeds, the findings that any path could connect with them, and the ancestors of both, in ascending order."""
-    network = case.grounder.network
     unblocked = Evidence().covering(network)
-    unblocked.role[:] = case.evidence.role | SOFT * (case.evidence.state >= 0) * (unblocked.state < 0)
+    unblocked.role[:] = evidence.role | SOFT * (evidence.state >= 0) * (unblocked.state < 0)
     return np.sort(ancestry(network, relevant(network, unblocked, seeds).variables))
 
 
-def situation_network(case: Case, state_of: Callable[[str, Value], str]) -> Network:
+def situation_network(case: Case, state_of: Callable[[str, Value], str], is_whole: bool) -> Network:
     grounder = case.grounder
     targets = np.concatenate([np.empty(0, np.int64), *case.targets])
-    variables = connected(case, targets)
+    variables = connected(grounder.network, case.evidence, targets)
     flat, directory = grounder.network.part(variables), directory_of(grounder, variables)
-    asked = variables.searchsorted(targets).tolist() if len(targets) < len(directory) else []
+    asked = [] if is_whole else variables.searchsorted(targets).tolist()
     return Network(
-        "situation", flat, directory, case.evidence.part(variables), grounder.engine.settings, state_of, asked
+        listing(directory[variable].label for variable in asked[:3]) or "situation",
+        flat,
+        directory,
+        case.evidence.part(variables),
+        grounder.engine.settings,
+        state_of,
+        asked,
     )

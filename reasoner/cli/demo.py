@@ -7,6 +7,7 @@ from reasoner.api.knowledge import load
 from reasoner.cli import output
 from reasoner.cli.output import Format
 from reasoner.graph.times import format_time
+from reasoner.model.text import as_table
 from reasoner.questions.threats import Moment, ThreatAssessment, threat
 
 _COLUMNS = ("vehicle", "step", "time", "threat", "decision")
@@ -34,11 +35,11 @@ def _report(result: ThreatAssessment) -> str:
 
     timelines = sorted(result.timelines.values(), key=lambda timeline: -timeline[-1].threat)
     first, last = timelines[0][0], timelines[0][-1]
-    overview = output.as_table(
+    overview = as_table(
         ["vehicle", f"P(high threat), {clock(first)} to {clock(last)} UTC", "now", "advice"],
         [(t[0].vehicle, output.sparkline(m.threat for m in t), t[-1].threat, t[-1].decision) for t in timelines],
     )
-    alerts = output.as_table(
+    alerts = as_table(
         ["at risk", "from", "until", "peak", "advice"],
         [
             (

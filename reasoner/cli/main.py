@@ -8,33 +8,17 @@ import sys
 import warnings
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 import reasoner
 from reasoner.cli import output
+from reasoner.cli.options import AsOf, Do, Findings, Nodes, Sources, Style, with_sources
 from reasoner.cli.output import Format
-from reasoner.model.errors import QueryError, ReasonerError, ReasonerWarning
-
-if TYPE_CHECKING:
-    from reasoner.api.results import Solutions
+from reasoner.model.errors import InputError, QueryError, ReasonerError, ReasonerWarning, listing
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
-
-_READING = "Reading the files"
-Files = Annotated[
-    list[str], typer.Argument(metavar="FILE…", help="Ontologies and tables, or the name of a shipped theory: threat.")
-]
-Style = Annotated[Format, typer.Option("--format", case_sensitive=False, help="How to print the result.")]
-Findings = Annotated[list[str] | None, typer.Option("-e", "--finding", help="A finding, such as 'hostile(c1) = true'.")]
-Start = Annotated[str | None, typer.Option(help="The time of step 0, in ISO 8601.", rich_help_panel=_READING)]
-Exclude = Annotated[list[str] | None, typer.Option(help="A table column to leave out.", rich_help_panel=_READING)]
-Run = Annotated[str | None, typer.Option(help="The episode to read from a run column.", rich_help_panel=_READING)]
-DayFirst = Annotated[
-    bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2026.", rich_help_panel=_READING)
-]
-Memory = Annotated[float, typer.Option(help="The limit on a plan's tables, in GiB.")]
 
 
 def _version(wanted: bool) -> None:
@@ -58,88 +42,141 @@ def main(
         on_first_compilation(lambda: output.complain("note", "compiling the engine, once only; this takes about 15 s"))
 
 
+def _other(name: str, help: str) -> Any:
+    return typer.Option(name, help=help, rich_help_panel="Other questions")
+
+
 @app.command()
+@with_sources
 def ask(
-    files: Files,
-    queries: Annotated[
-        list[str], typer.Option("-q", "--query", metavar="NODE…", help="Nodes, such as 'danger(uuv1)'.")
-    ],
+    sources: Sources,
+    nodes: Nodes = None,
     findings: Findings = None,
-    do: Annotated[list[str] | None, typer.Option(help="An intervention, such as 'speed(c3) = fast'.")] = None,
-    as_of: Annotated[int | None, typer.Option(metavar="STEP", help="Leave out the findings after this step.")] = None,
+    do: Do = None,
+    as_of: AsOf = None,
     style: Style = Format.TABLE,
-    memory: Memory = 2.0,
-    start: Start = None,
-    exclude: Exclude = None,
-    run: Run = None,
-    dayfirst: DayFirst = None,
+    joint: Annotated[bool, _other("--joint", "The joint posterior of the nodes.")] = False,
+    most_probable: Annotated[bool, _other("--most-probable", "The likeliest joint states of the nodes.")] = False,
+    probability: Annotated[bool, _other("--probability", "The probability of the findings.")] = False,
+    sample: Annotated[int | None, _other("--sample", "Draw this many cases from the posterior.")] = None,
+    cases: Annotated[Path | None, _other("--cases", "Answer for each row of a table with a column a variable.")] = None,
 ) -> None:
-    """Print the posterior of each node."""
-    kb = reasoner.load(*files, start=start, exclude=exclude or (), run=run, dayfirst=dayfirst, memory=memory)
-    answers = kb.ask(queries, as_of=as_of, findings=findings or (), do=do or ())
-    if style is Format.JSON:
+    """Print the posterior of each node, or of all."""
+    from reasoner.cli import answers
+
+    others = [joint, most_probable, probability, sample is not None, cases is not None]
+    if sum(others) > 1:
+        raise QueryError("choose one of --joint, --most-probable, --probability, --sample and --cases")
+    if nodes and not any(others) and not sources.is_network:
         print(
-            output.as_json({"answers": [{"query": a.query, "method": a.method, "posterior": dict(a)} for a in answers]})
+            answers.posteriors(sources.knowledge().ask(nodes, as_of=as_of, findings=findings or (), do=do or ()), style)
         )
-    elif style is Format.CSV:
-        rows = [(a.query, state, p, a.method) for a in answers for state, p in a.items()]
-        print(output.as_csv(["query", "state", "probability", "method"], rows))
+        return
+    if sources.is_network:
+        net = sources.plain(as_of)
     else:
-        rows = [
-            ("" if i else f"{a.query}, {a.method}", state, p, output.bar(p))
-            for a in answers
-            for i, (state, p) in enumerate(a.items())
-        ]
-        print(output.as_table(["query", "state", "probability", ""], rows))
+        whole = probability or cases or not nodes
+        net = sources.knowledge().network(
+            *() if whole else nodes or (), as_of=as_of, findings=findings or (), do=do or ()
+        )
+        nodes, findings, do = (nodes if whole else net.asked) or None, None, None
+    if most_probable:
+        print(answers.assignment(net.most_probable(findings, nodes, do=do), style))
+    elif probability:
+        print(answers.evidence(net.probability(findings, do=do), net.log_evidence(findings, do=do), style))
+    elif sample is not None:
+        print(answers.samples(net.sample(sample, findings, nodes, do=do), style))
+    elif cases:
+        if findings or do:
+            raise QueryError("with --cases, the findings are the table's columns; -e and --do do not apply")
+        print(answers.batch(net.marginals_batch(cases, nodes), net, style))
+    else:
+        found = [net.joint(nodes, findings, do=do)] if joint else net.marginals(findings, nodes, do=do).values()
+        print(answers.posteriors(found, style))
 
 
 @app.command()
+@with_sources
 def sparql(
-    files: Files,
+    sources: Sources,
     query: Annotated[str, typer.Option("-q", "--query", help="SPARQL text, a file, or a saved query such as mfrags.")],
     findings: Findings = None,
     style: Style = Format.TABLE,
-    memory: Memory = 2.0,
-    start: Start = None,
-    exclude: Exclude = None,
-    run: Run = None,
-    dayfirst: DayFirst = None,
 ) -> None:
     """Run a SPARQL 1.1 query, which may use mebn:probability and the other functions."""
-    kb = reasoner.load(*files, start=start, exclude=exclude or (), run=run, dayfirst=dayfirst, memory=memory)
+    from reasoner.cli import answers
+
+    kb = sources.knowledge()
     if findings:
         kb.observe(findings)
-    result = kb.sparql(query)
-    if isinstance(result, bool):
-        print(output.as_json({"head": {}, "boolean": result} if style is Format.JSON else result))
-    elif isinstance(result, reasoner.Solutions):
-        print(_solutions(result, style))
-    elif style is Format.CSV:
-        raise QueryError("this query gives a graph, which has no CSV form. Leave out --format for Turtle")
-    else:
-        print(result.serialize(format="json-ld" if style is Format.JSON else "turtle").rstrip())
-
-
-def _solutions(result: "Solutions", style: Format) -> str:
-    if style is Format.JSON:
-        return result.to_json()
-    if style is Format.CSV:
-        return output.as_csv(result.variables, (list(row.values()) for row in result))
-    return output.as_table(result.variables, ([getattr(cell, "name", cell) for cell in row.values()] for row in result))
+    print(answers.query_result(kb.sparql(query), style))
 
 
 @app.command()
-def check(
-    files: Files,
+@with_sources
+def explain(
+    sources: Sources,
+    node: Annotated[str, typer.Option("-q", "--query", metavar="NODE", help="Such as 'danger(uuv1)'.")],
+    state: Annotated[str | None, typer.Option(help="The state to explain. By default, the likeliest.")] = None,
+    findings: Findings = None,
+    do: Do = None,
+    as_of: AsOf = None,
     style: Style = Format.TABLE,
-    memory: Memory = 2.0,
-    start: Start = None,
-    exclude: Exclude = None,
-    run: Run = None,
-    dayfirst: DayFirst = None,
+    network: Annotated[Path | None, typer.Option(help="Draw the network in this PNG, SVG or PDF file.")] = None,
+    tornado: Annotated[Path | None, typer.Option(help="Draw the sensitivities in this file.")] = None,
 ) -> None:
+    """Say which findings, facts and parameters are behind an answer, and what to observe next."""
+    from reasoner.cli import answers
+
+    if sources.is_network:
+        explanation = sources.plain(as_of).explain(node, findings, state=state, do=do)
+    else:
+        explanation = sources.knowledge().explain(node, state=state, as_of=as_of, findings=findings or (), do=do or ())
+    print(answers.explanation(explanation, style))
+    if tornado:
+        explanation.draw_tornado(tornado)
+    if network:
+        explanation.draw_network(network)
+
+
+@app.command()
+@with_sources
+def export(
+    sources: Sources,
+    out: Annotated[
+        Path,
+        typer.Option("-o", "--out", help="Ends in .bif .xmlbif .net .xdsl .dne .uai [.gz], .png .svg .pdf or .ttl."),
+    ],
+    nodes: Nodes = None,
+    findings: Findings = None,
+    do: Do = None,
+    as_of: AsOf = None,
+) -> None:
+    """Write a network for another program, as a picture with belief bars, or as an MTheory for Protégé."""
+    if out.exists() and any(Path(file).exists() and out.samefile(file) for file in sources.files):
+        raise InputError(f"{out} is an input, and would be replaced. Choose another name")
+    if sources.is_network:
+        net = sources.plain(as_of)
+        net.save(out, findings, nodes, do=do)
+    else:
+        net = sources.knowledge().network(*nodes or (), as_of=as_of, findings=findings or (), do=do or ())
+        net.save(out)
+    if out.suffix.lower() not in (".png", ".svg", ".pdf") and (
+        known := findings if sources.is_network else net.findings
+    ):
+        texts = known if isinstance(known, list) else (f"{name} = {value}" for name, value in known.items())
+        output.complain("note", f"the file holds the network, not the findings. Enter them again: {listing(texts)}")
+    print(f"Wrote {out}.")
+
+
+@app.command()
+@with_sources
+def check(sources: Sources, style: Style = Format.TABLE) -> None:
     """Report every fault in the files, each with its place."""
-    report = reasoner.check(*files, start=start, exclude=exclude or (), run=run, dayfirst=dayfirst, memory=memory)
+    if sources.is_network:
+        report = reasoner.Report([], [], nodes=len(sources.plain()))
+    else:
+        report = reasoner.check(*sources.files, **sources.options)
     lines = [("note", note) for note in report.notes] + [("error", fault) for fault in report.faults]
     for line in lines:
         output.complain(*line)
@@ -150,9 +187,7 @@ def check(
     elif report.faults:
         print(f"{len(report.faults)} fault{'s' * (len(report.faults) > 1)}.", file=sys.stderr)
     else:
-        print(
-            f"No faults. MFrags: {report.fragments}, nodes grounded: {report.nodes:,}, findings: {report.findings:,}."
-        )
+        print(f"No faults. MFrags: {report.fragments}, nodes: {report.nodes:,}, findings: {report.findings:,}.")
     raise typer.Exit(1 if report.faults else 0)
 
 
@@ -182,8 +217,8 @@ def _with_repeated_option(arguments: list[str]) -> list[str]:
     """`ask -q A B` means `-q A -q B`, which the parser has no form for."""
     result: list[str] = []
     for argument in arguments:
-        follows_query = arguments[0] == "ask" and result[-2:-1] in (["-q"], ["--query"])
-        is_node = "(" in argument and not os.path.exists(argument)  # noqa: PTH110
+        follows_query = arguments[0] in ("ask", "export") and result[-2:-1] in (["-q"], ["--query"])
+        is_node = not os.path.exists(argument) and ("(" in argument or not ("." in argument or argument == "threat"))  # noqa: PTH110
         result += ["-q", argument] if follows_query and is_node and not argument.startswith("-") else [argument]
     return result
 

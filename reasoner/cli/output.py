@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
@@ -13,8 +12,7 @@ from typing import Any
 
 from reasoner.model.errors import InputError
 from reasoner.model.files import read_bytes, write_whole
-
-_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+from reasoner.model.text import cell_text, printable
 
 
 class Format(StrEnum):
@@ -37,39 +35,7 @@ def _csv_cell(cell: Any) -> Any:
     # A spreadsheet would run text that starts like a formula.
     if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")):
         return f"'{cell}"
-    return _text(cell) if isinstance(cell, bool | datetime) else cell
-
-
-def as_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    """Aligned columns, with numbers to the right. rich's tables take a minute for 100,000 rows."""
-    columns = []
-    for title, *cells in zip(header, *rows, strict=True):
-        is_numeric = any(type(cell) in (int, float) for cell in cells) and not any(
-            isinstance(c, str) and c for c in cells
-        )
-        texts = [_CONTROL.sub(" ", _text(cell)) for cell in (title, *cells)]
-        widths = list(map(_width, texts))
-        widest = max(widths)
-        texts.insert(1, "─" * widest)
-        gaps = [" " * (widest - width) for width in (widths[0], widest, *widths[1:])]
-        columns.append([gap + text if is_numeric else text + gap for text, gap in zip(texts, gaps, strict=True)])
-    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
-
-
-def _width(text: str) -> int:
-    if text.isascii():
-        return len(text)
-    from rich.cells import cell_len
-
-    return cell_len(text)
-
-
-def _text(cell: Any) -> str:
-    if isinstance(cell, float):
-        return f"{cell:.4f}" if cell == 0 or abs(cell) >= 1e-4 else f"{cell:.1e}"
-    if isinstance(cell, datetime):
-        return cell.isoformat()
-    return "" if cell is None else str(cell).lower() if isinstance(cell, bool) else str(cell)
+    return cell_text(cell) if isinstance(cell, bool | datetime) else cell
 
 
 def bar(probability: float) -> str:
@@ -83,7 +49,7 @@ def sparkline(probabilities: Iterable[float]) -> str:
 
 def complain(kind: str, message: str) -> None:
     for line in message.split("\n"):
-        print(f"{kind}: {_CONTROL.sub(' ', line)}", file=sys.stderr)
+        print(f"{kind}: {printable(line)}", file=sys.stderr)
 
 
 def write_files(folder: Path, contents: Mapping[str, bytes]) -> None:

@@ -17,7 +17,6 @@ from reasoner.model.errors import InputError, TooLargeError, listing
 from reasoner.model.network import SOFT, Evidence, FlatNetwork
 
 _CONFLICT_TRIALS = 300
-_SURELY_SMALL = 16  # log₂ of a component's joint states
 
 
 @dataclass(frozen=True)
@@ -84,7 +83,7 @@ class Engine:
         """The targets of each large component, and of all the small ones. One hard part should not spoil the rest."""
         factors = sliced(self.network, evidence, relevant(self.network, evidence, targets))
         component = components(len(factors.variables), factors.start, factors.scope)[0]
-        is_large = np.bincount(component, np.log2(factors.cardinality)) > _SURELY_SMALL
+        is_large = np.bincount(component, np.log2(factors.cardinality)) > np.log2(self.settings.memory) / 2
         label = np.where(is_large[component], component, -1)[factors.variables.searchsorted(targets)]
         return [targets[same] for same in groups(label)]
 

@@ -102,7 +102,7 @@ class Plan:
         edges = [min(rows, blocks * thread // threads * width) for thread in range(threads + 1)]
         with ThreadPoolExecutor(threads - 1) as others:
             waiting = [
-                others.submit(self._run, arguments, results, *edges[i : i + 2], width) for i in range(1, threads)
+                others.submit(self._run, arguments, results, edges[i], edges[i + 1], width) for i in range(1, threads)
             ]
             self._run(arguments, results, 0, edges[1], width)
         for other in waiting:

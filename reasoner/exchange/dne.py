@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from reasoner.exchange.draft import Draft, is_number
-from reasoner.exchange.layout import placed
 from reasoner.exchange.levels import are_ordered, interval_names, intervals_of, value_names
 from reasoner.exchange.names import MARKER, Spelling
+from reasoner.exchange.positions import placed
 from reasoner.exchange.source import shown
 from reasoner.exchange.tokens import C_COMMENT, STRING, Tokens, bare_words, quoted, unquoted
 from reasoner.model.arrays import Floats

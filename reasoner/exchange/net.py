@@ -6,9 +6,9 @@ from math import prod
 from pathlib import Path
 
 from reasoner.exchange.draft import Draft
-from reasoner.exchange.layout import placed
 from reasoner.exchange.levels import interval_names, value_names
 from reasoner.exchange.names import MARKER, Spelling, SpeltNode
+from reasoner.exchange.positions import placed
 from reasoner.exchange.tokens import STRING, Tokens, bare_words, quoted, unquoted
 from reasoner.model.plain import PlainNetwork
 

@@ -7,10 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from reasoner.exchange.draft import Draft
-from reasoner.exchange.layout import placed
 from reasoner.exchange.markup import DECLARATION, Element, escaped, parse
 from reasoner.exchange.names import MARKER, Spelling
 from reasoner.exchange.noisy import define_noisy_max
+from reasoner.exchange.positions import placed
 from reasoner.exchange.source import Source
 from reasoner.model.plain import PlainNetwork
 

@@ -34,6 +34,7 @@ class Grounder:
         memory = settings.memory
         self.largest_table, self._most_variables = int(memory / _ENTRY_BYTES), int(memory / _VARIABLE_BYTES)
         self.has_guessed = False
+        self.variants: dict[Resident, Resident] = {}  # to ground in place of the theory's own
         self._index: dict[Variable, Index] = defaultdict(Index)
         self._blocks: list[tuple[int, Variable, Ints]] = []  # runs of nodes: the first one, the variable, the keys
         self._waiting: dict[Resident, list[tuple[Ints, Ints]]] = defaultdict(list)
@@ -141,7 +142,7 @@ class Grounder:
                     self._guess(resident.variable)
                 rounds = 0
             nodes, keys = map(np.concatenate, zip(*self._waiting.pop(resident), strict=True))
-            for rows, frame, body in self._batches(Frame(self, resident, keys), faults):
+            for rows, frame, body in self._batches(Frame(self, self.variants.get(resident, resident), keys), faults):
                 with faults.collect(), np.errstate(all="ignore"):
                     compiler = Distributions(frame, body)
                     compiler.define(nodes[rows], compiler.distribution(body))

@@ -154,7 +154,7 @@ class Solutions:
         slots = self._slot.get(subjects)
         if self._everyone is None and (slots < 0).any():
             unknown = np.unique(subjects[slots < 0])
-            if values := self._values_clause(unknown):
+            if values := self.values_clause(unknown):
                 self._record(unknown, 0, 0)
                 self._join(values)
             else:
@@ -170,7 +170,7 @@ class Solutions:
             self._everyone = self._join("")
         return self._everyone
 
-    def _values_clause(self, subjects: Ints) -> str:
+    def values_clause(self, subjects: Ints) -> str:
         head, graph = self._head, self._world.graph
         # With several entities the whole join may be a cross product, so it is avoided for as long as possible.
         is_worthwhile = len(head) > 1 or (len(subjects) <= _FEW_SUBJECTS and self._joins < _FEW_JOINS)

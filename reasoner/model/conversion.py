@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from reasoner.model.arrays import Floats
 from reasoner.model.directory import Directory, Entry
 from reasoner.model.errors import TooLargeError
 from reasoner.model.network import CUT, Evidence, FlatNetwork
@@ -22,14 +23,28 @@ def flattened(plain: PlainNetwork) -> tuple[FlatNetwork, Directory]:
     return flat, Directory({numbers[node.name]: Entry(node.name, node.states, node.label) for node in named})
 
 
-def table_of(flat: FlatNetwork, variable: int) -> np.ndarray:
-    """A view of a variable's table, with an axis for each of its arcs and then its own."""
+def table_of(flat: FlatNetwork, variable: int, pool: Floats | None = None) -> Floats:
+    """A view of a variable's table, with an axis for each of its arcs and then its own, in any pool."""
     first, parents = flat.first_arc.values[variable], flat.parents(variable)
     strides = [*flat.stride.values[first : first + len(parents)].tolist(), 1]
     shape = flat.cardinality.values[[*parents, variable]].tolist()
     return as_strided(
-        flat.pool.values[flat.offset.values[variable] :], shape, [8 * step for step in strides], writeable=False
+        (flat.pool.values if pool is None else pool)[flat.offset.values[variable] :],
+        shape,
+        [8 * step for step in strides],
+        writeable=False,
     )
+
+
+def named_parents(flat: FlatNetwork, directory: Directory, evidence: Evidence, variable: int) -> list[int]:
+    """The named variables that one depends on, directly or through auxiliary ones. An intervention leaves it none."""
+    seen: dict[int, None] = {}
+    waiting = [] if evidence.role[variable] & CUT else flat.parents(variable)[::-1]
+    while waiting:
+        if (parent := waiting.pop()) not in seen:
+            seen[parent] = None
+            waiting += [] if parent in directory else flat.parents(parent)[::-1]
+    return [parent for parent in seen if parent in directory]
 
 
 def as_plain(name: str, flat: FlatNetwork, directory: Directory, evidence: Evidence) -> PlainNetwork:

@@ -1,0 +1,133 @@
+"""An explanation of one answer, as values and as text."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from reasoner.analysis.findings import Impact, Worth
+from reasoner.analysis.provenance import Contribution
+from reasoner.analysis.sensitivity import MOVE, Sensitivity
+from reasoner.model.errors import InputError, QueryError, listing
+from reasoner.model.files import write_whole
+from reasoner.model.text import as_table
+
+CONFLICT = 1.0
+"""Findings conflict if they are this many bits less likely together than apart: under half as likely."""
+_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class Explanation:
+    """Why `query` is `state` with its `probability`. Each list has the most important first, and all is exact."""
+
+    query: str
+    label: str
+    state: str
+    state_label: str
+    posterior: dict[str, float]
+    prior: float
+    interventions: list[str]
+    impacts: list[Impact]
+    conflict: float
+    sensitivities: list[Sensitivity]
+    worth_observing: list[Worth]
+    fragments: list[Contribution]
+    _draw: Callable[[Path], None] = field(repr=False, compare=False)
+
+    @property
+    def probability(self) -> float:
+        return self.posterior[self.state]
+
+    @property
+    def has_conflict(self) -> bool:
+        return self.conflict > CONFLICT
+
+    def draw_network(self, path: str | os.PathLike[str]) -> None:
+        """Draw the variables that bear on the answer, with belief bars, as PNG, SVG or PDF."""
+        picture_format(Path(path))
+        self._draw(Path(path))
+
+    def draw_tornado(self, path: str | os.PathLike[str]) -> None:
+        from reasoner.exchange.picture import Swing, draw_tornado
+
+        if not self.sensitivities:
+            raise QueryError(f"no parameter moves {self.query}, so there is no tornado plot")
+        swings = [
+            Swing(one.parameter + ("" if one.value is None else f" = {one.value:.3g}"), one.down, one.up)
+            for one in self.sensitivities[:12]
+        ]
+        legend = (f"parameter {MOVE:.0%} lower", f"{MOVE:.0%} higher")
+        title, axis = f"What {self.label} is most sensitive to", f"P({self.label} is {self.state_label})"
+        write_whole(Path(path), draw_tornado(swings, self.probability, picture_format(Path(path)), title, axis, legend))
+
+    def to_dict(self) -> dict[str, Any]:
+        fields = {name: value for name, value in vars(self).items() if not name.startswith("_")}
+        for name in ("impacts", "sensitivities", "worth_observing", "fragments"):
+            fields[name] = [item._asdict() for item in fields[name]]
+        return fields | {"method": "exact", "probability": self.probability, "has_conflict": self.has_conflict}
+
+    def __str__(self) -> str:
+        opening = f"P({self.label} is {self.state_label}) = {self.probability:.4g}, exactly."
+        opening += f" With no findings it would be {self.prior:.4g}." * bool(self.impacts)
+        opening += f" Set by intervention: {listing(self.interventions)}." * bool(self.interventions)
+        sections = [
+            opening,
+            _section(
+                "The findings that moved it",
+                ["finding", "change", "without it", "it alone"],
+                [
+                    (i.finding, i.change, i.without, i.alone)
+                    for i in self.impacts
+                    if max(abs(i.change), abs(i.alone - self.prior)) > 1e-12
+                ],
+            ),
+            self._conflict(),
+            _section(
+                "Most worth observing next",
+                ["variable", "bits", "of the uncertainty"],
+                [(one.label, one.bits, f"{one.share:.1%}") for one in self.worth_observing],
+            ),
+            _section(
+                f"The parameters that it is most sensitive to, each moved {MOVE:.0%} down and up",
+                ["parameter", "value", "down", "up"],
+                [one[:4] for one in self.sensitivities],
+            ),
+            _section(
+                "The MFrags and facts that built its network",
+                ["MFrag", "nodes", "facts"],
+                [(one.label, one.nodes, _some(one.facts, one.has_more_facts)) for one in self.fragments],
+                len(self.fragments),
+            ),
+        ]
+        return "\n\n".join(filter(None, sections))
+
+    def _conflict(self) -> str:
+        if len(self.impacts) < 2:
+            return ""
+        if not self.has_conflict:
+            return f"The findings do not conflict ({round(self.conflict, 1) + 0:+.1f} bits)."
+        odd = min(self.impacts, key=lambda one: one.chance)
+        return (
+            f"The findings conflict: they are {self.conflict:.1f} bits less likely together than apart. The least "
+            f"expected, given the others, is that {odd.finding} (chance {odd.chance:.2g})."
+        )
+
+
+def _some(facts: list[str], has_more: bool) -> str:
+    rest = len(facts) - 3
+    return "; ".join(facts[:3]) + (f"; {'over ' * has_more}{rest:,} more" if rest > 0 else "")
+
+
+def _section(title: str, header: list[str], rows: list[Any], most: int = _SHOWN) -> str:
+    more = f"\n… and {len(rows) - most:,} more" * (len(rows) > most)
+    return f"{title}:\n\n{as_table(header, rows[:most])}{more}" if rows else ""
+
+
+def picture_format(path: Path) -> str:
+    from reasoner.exchange.picture import PICTURES
+
+    if path.suffix.lower()[1:] not in PICTURES:
+        raise InputError(f"{path}: a picture's name ends in {listing((f'.{kind}' for kind in PICTURES), 'or')}")
+    return path.suffix.lower()[1:]

@@ -1,0 +1,74 @@
+"""The options that commands share, and opening the files that they name."""
+
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+import reasoner
+from reasoner.cli.output import Format
+from reasoner.exchange.formats import format_of
+from reasoner.model.errors import QueryError
+
+if TYPE_CHECKING:
+    from reasoner import KnowledgeBase, Network
+
+_READING, _LIMITS = "Reading the files", "Past the memory limit"
+Files = Annotated[
+    list[str], typer.Argument(metavar="FILE…", help="Ontologies, tables and shipped theories (threat), or one network.")
+]
+Style = Annotated[Format, typer.Option("--format", case_sensitive=False, help="How to print the result.")]
+Nodes = Annotated[list[str] | None, typer.Option("-q", "--query", metavar="NODE…", help="Such as 'danger(uuv1)'.")]
+Findings = Annotated[list[str] | None, typer.Option("-e", "--finding", help="A finding, such as 'hostile(c1) = true'.")]
+Do = Annotated[list[str] | None, typer.Option(help="An intervention, such as 'speed(c3) = fast'.")]
+AsOf = Annotated[int | None, typer.Option(metavar="STEP", help="Leave out the findings after this step.")]
+
+
+@dataclass
+class Sources:
+    """The files, and how to read them."""
+
+    files: Files
+    start: Annotated[str | None, typer.Option(help="The time of step 0, in ISO 8601.", rich_help_panel=_READING)] = None
+    exclude: Annotated[list[str] | None, typer.Option(help="A column to leave out.", rich_help_panel=_READING)] = None
+    run: Annotated[str | None, typer.Option(help="The episode to read.", rich_help_panel=_READING)] = None
+    dayfirst: Annotated[
+        bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2026.", rich_help_panel=_READING)
+    ] = None
+    memory: Annotated[float, typer.Option(help="The limit on a plan's tables, in GiB.", rich_help_panel=_LIMITS)] = 2.0
+    exact: Annotated[bool, typer.Option("--exact", help="Refuse instead of sampling.", rich_help_panel=_LIMITS)] = False
+    seed: Annotated[int, typer.Option(help="The seed for sampling.", rich_help_panel=_LIMITS)] = 0
+
+    @property
+    def options(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "files" and value is not None}
+
+    @property
+    def is_network(self) -> bool:
+        return len(self.files) == 1 and format_of(Path(self.files[0])) is not None
+
+    def knowledge(self) -> "KnowledgeBase":
+        return reasoner.load(*self.files, **self.options)
+
+    def plain(self, as_of: int | None = None) -> "Network":
+        if as_of is not None:
+            raise QueryError("--as-of needs a model with time, and a plain network has none")
+        return reasoner.read_network(self.files[0], memory=self.memory, exact=self.exact, seed=self.seed)
+
+
+def with_sources(command: Callable[..., None]) -> Callable[..., None]:
+    """Show typer the fields of `Sources` in place of a command's first parameter."""
+
+    @wraps(command)
+    def gathered(**given: Any) -> None:
+        command(Sources(**{field.name: given.pop(field.name) for field in fields(Sources)}), **given)
+
+    files, *shared = inspect.signature(Sources).parameters.values()
+    parameters = [files, *list(inspect.signature(command).parameters.values())[1:], *shared]
+    gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+    return gathered

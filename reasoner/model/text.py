@@ -1,0 +1,45 @@
+"""Tables as aligned text."""
+
+import re
+from collections.abc import Iterable, Sequence
+from datetime import datetime
+from typing import Any
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Users' text must not steer the terminal."""
+    return _CONTROL.sub(" ", text)
+
+
+def as_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    """Aligned columns, with numbers to the right. rich's tables take a minute for 100,000 rows."""
+    columns = []
+    for title, *cells in zip(header, *rows, strict=True):
+        is_numeric = any(type(cell) in (int, float) for cell in cells) and not any(
+            isinstance(c, str) and c for c in cells
+        )
+        texts = [printable(cell_text(cell)) for cell in (title, *cells)]
+        widths = list(map(_width, texts))
+        widest = max(widths)
+        texts.insert(1, "─" * widest)
+        gaps = [" " * (widest - width) for width in (widths[0], widest, *widths[1:])]
+        columns.append([gap + text if is_numeric else text + gap for text, gap in zip(texts, gaps, strict=True)])
+    return "\n".join("  ".join(row).rstrip() for row in zip(*columns, strict=True))
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    from rich.cells import cell_len
+
+    return cell_len(text)
+
+
+def cell_text(cell: Any) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.4f}" if cell == 0 or abs(cell) >= 1e-4 else f"{cell:.1e}"
+    if isinstance(cell, datetime):
+        return cell.isoformat()
+    return "" if cell is None else str(cell).lower() if isinstance(cell, bool) else str(cell)
