@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 
 from reasoner.api.loading import Source, assemble
+from reasoner.graph.terms import number
 from reasoner.grounding.grounder import Grounder
 from reasoner.grounding.situation import Situation
-from reasoner.grounding.world import key_of
+from reasoner.grounding.world import World, key_of, split
 from reasoner.language import syntax as s
+from reasoner.language.theory import Resident
 from reasoner.model.errors import Faults, ModelError, TooLargeError
 from reasoner.model.network import Evidence
 
-_A_FEW_STEPS, _MOST_STEPS = 10, 100
+_MOST_STEPS = 100
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,11 @@ def check(*sources: Source, **options: Any) -> Report:
     with faults.collect():
         loaded = assemble(sources, faults, False, **options)
     if loaded is None:
-        return Report(faults.messages(), [])
+        return Report(_lines(faults), [])
     situation, notes, grounding = loaded.situation, loaded.notes, Faults()
+    notes += loaded.naming.slips()
+    if faults.errors:
+        _check_other_findings(situation, faults)
     nodes = _ground_everything(situation, notes, grounding)
     if not faults.errors and all(isinstance(error, TooLargeError) for error in grounding.errors):
         with grounding.collect():
@@ -44,7 +49,7 @@ def check(*sources: Source, **options: Any) -> Report:
     notes += dict.fromkeys(str(error) for error in grounding.errors if isinstance(error, TooLargeError))
     faults.errors += [error for error in grounding.errors if not isinstance(error, TooLargeError)]
     return Report(
-        sorted(faults.messages(), key=_place),
+        sorted(_lines(faults), key=_place),
         notes,
         len(situation.findings.world.theory.fragments),
         nodes,
@@ -52,14 +57,42 @@ def check(*sources: Source, **options: Any) -> Report:
     )
 
 
+def _check_other_findings(situation: Situation, faults: Faults) -> None:
+    """A finding on a node that does not exist hides the others of its property, so look again without it."""
+    findings = situation.findings
+    rows = findings.in_force()
+    for variable, same, keys in findings.by_variable(rows):
+        if not variable.is_broken:
+            with faults.collect():
+                findings.retract(rows[same][findings.world.definers(variable, split(keys)[0]) < 0])
+    with faults.collect():
+        situation.check_findings(faults)
+
+
+def _longest_lag(world: World, resident: Resident) -> int:
+    graph, lags = world.graph, [0.0]
+    for parent in resident.parents:
+        match parent.step:
+            case s.Lag(amount=s.Number(value=value)):
+                lags.append(value)
+            case s.Lag(amount=s.Fact(property=name)):
+                graph.complete([name])
+                lags += map(number, graph.matches(f"?s {name} ?x"))
+            case s.Lag(amount=s.Var(name=name)):
+                solutions = world.solutions(resident)
+                solutions.everyone()
+                lags += graph.numbers(np.unique(solutions.columns[name].values)).tolist()
+    return int(min(np.nanmax(lags), _MOST_STEPS))
+
+
 def _ground_everything(situation: Situation, notes: list[str], faults: Faults) -> int:
     findings = situation.findings
     world, theory = findings.world, findings.world.theory
     grounder, count = Grounder(world, findings.latest(findings.in_force()) or 0, situation.settings, may_guess=False), 0
-    lags = [p.step.amount for resident in theory.residents for p in resident.parents if isinstance(p.step, s.Lag)]
-    longest_lag = int(
-        min(max((lag.value if isinstance(lag, s.Number) else _A_FEW_STEPS for lag in lags), default=0), _MOST_STEPS)
-    )
+    longest_lag = 0
+    for resident in theory.residents:
+        with faults.collect():
+            longest_lag = max(longest_lag, _longest_lag(world, resident))
     for variable in theory.variables.values():
         if not variable.is_broken:
             with faults.collect():
@@ -74,6 +107,11 @@ def _ground_everything(situation: Situation, notes: list[str], faults: Faults) -
                     )
     grounder.build(Evidence(), faults)
     return count
+
+
+def _lines(faults: Faults) -> list[str]:
+    """One fault a line, as an error may list several."""
+    return list(dict.fromkeys(line for message in faults.messages() for line in message.split("\n")))
 
 
 def _place(message: str) -> tuple[str, int]:

@@ -8,6 +8,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,10 +16,9 @@ import pyoxigraph as ox
 
 from reasoner.api.posterior import entropy
 from reasoner.api.results import Solutions
-from reasoner.graph.patterns import prefixes_of, properties_read
-from reasoner.graph.sparql import SparqlFault, line_and_column, tokens, vet
+from reasoner.graph.patterns import properties_read
+from reasoner.graph.sparql import LENGTH, SparqlFault, Token, called, line_and_column, tokens, vet
 from reasoner.graph.terms import MEBN, is_iri, number, plain
-from reasoner.graph.vocabulary import expand
 from reasoner.grounding.notation import Notation
 from reasoner.grounding.situation import Situation
 from reasoner.grounding.values import find_state
@@ -37,19 +37,23 @@ FUNCTIONS = (*_MEASURES, *(f"{measure}AsOf" for measure in _MEASURES), "latest")
 # The store moves a FILTER ahead of the patterns that it does not mention, and would then ask about entities that the
 # query rules out. An argument with a variable that is never bound keeps each call where the query put it.
 _PIN = "COALESCE(?_never_bound, 0)"
+# Only pinned calls are given this namespace, so the store refuses any other.
+_PINNED = "urn:maritime-reasoner:pinned#"
 Call = tuple[Any, ...]
 
 
 def answer_query(text: str, name: str, situation: Situation) -> "Solutions | bool | rdflib.Graph":
     graph = situation.findings.world.graph
     try:
-        pinned = _pinned(text, graph.prefixes)
+        found = tokens(text[: LENGTH + 1])
+        ours = _our_calls(found, graph.prefixes)
         vet(text, graph.prefixes, ["FROM"], [MEBN + function for function in FUNCTIONS])
+        _check_arguments(found, ours)
     except SparqlFault as fault:
         raise QueryError(f"{name}, {line_and_column(text, fault.at)}: {fault}") from None
     graph.complete(properties_read(text, graph.prefixes))
-    calls = _Calls(situation)
-    functions = {ox.NamedNode(MEBN + function): calls.callback(function) for function in FUNCTIONS}
+    pinned, calls = _pinned(text, found, ours), _Calls(situation)
+    functions = {ox.NamedNode(_PINNED + function): calls.callback(function) for function in FUNCTIONS}
     for _ in range(PASSES):
         calls.faults_met.clear()
         try:
@@ -91,16 +95,40 @@ def _as_graph(triples: str, prefixes: dict[str, str]) -> "rdflib.Graph":
     return graph
 
 
-def _pinned(text: str, prefixes: dict[str, str]) -> str:
-    found, parts, done = tokens(text), [], 0
-    prefixes = prefixes_of(found, prefixes)
-    for token, second, third in zip(found, found[1:], found[2:], strict=False):
-        term = expand(token.text, prefixes) if token.kind == "name" and second.text == "(" else None
-        if term and term.startswith(f"<{MEBN}"):
-            if plain(term) not in FUNCTIONS:
-                raise SparqlFault(f"mebn:{plain(term)} is not a function{suggest(plain(term), FUNCTIONS)}", token.at)
-            parts += [text[done : second.at + 1], _PIN, "" if third.text == ")" else ", "]
-            done = second.at + 1
+def _our_calls(found: list[Token], prefixes: dict[str, str]) -> dict[int, str]:
+    """The names of the mebn: functions that a query calls, by the position of their token."""
+    ours = {i: plain(term) for i, term in called(found, prefixes).items() if term.startswith(f"<{MEBN}")}
+    for i, name in ours.items():
+        if name not in FUNCTIONS:
+            raise SparqlFault(f"mebn:{name} is not a function{suggest(name, FUNCTIONS)}", found[i].at)
+    return ours
+
+
+def _check_arguments(found: list[Token], ours: dict[int, str]) -> None:
+    """The store skips a call with an unbound argument, so a misspelt variable would give only empty cells."""
+    bound = {
+        token.text[1:]
+        for before, token in pairwise(found)
+        if token.kind == "variable" and (not token.in_expression or before.text.upper() == "AS")
+    }
+    for i, name in ours.items():
+        depth = 0
+        for token in map(found.__getitem__, range(i + 1, len(found))):
+            depth += (token.text == "(") - (token.text == ")")
+            if not depth:
+                break
+            if token.kind == "variable" and token.text[1:] not in bound:
+                hint = suggest(token.text, (f"?{other}" for other in bound))
+                raise SparqlFault(
+                    f"mebn:{name} is given {token.text}, which nothing in the query binds{hint}", token.at
+                )
+
+
+def _pinned(text: str, found: list[Token], ours: dict[int, str]) -> str:
+    parts, done = [], 0
+    for i, name in ours.items():
+        parts += [text[done : found[i].at], f" <{_PINNED}{name}>({_PIN}", "" if found[i + 2].text == ")" else ", "]
+        done = found[i + 1].at + 1
     return "".join(parts) + text[done:]
 
 
@@ -237,7 +265,7 @@ def _text(term: Any) -> str:
 
 def _measure(measure: str, variable: Variable, posteriors: Floats, states: Ints) -> list[Any]:
     if measure == "mostLikely":
-        triples = "".join(f"[] a {term} ." for term in variable.states.terms if not term.startswith("_:"))
+        triples = "".join(f"[] a {term} ." for term in variable.states.terms)
         terms = [quad.object for quad in ox.parse(triples, ox.RdfFormat.TURTLE)]
         return [terms[state] for state in posteriors.argmax(axis=1).tolist()]
     if measure in ("probability", "standardError"):

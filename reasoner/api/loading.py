@@ -11,9 +11,10 @@ from typing import TYPE_CHECKING, TypeAlias
 from reasoner.engine.inference import Settings
 from reasoner.exchange.formats import format_of
 from reasoner.graph.documents import SHIPPED_BASE, Library, shipped
-from reasoner.graph.entailment import check_consistency, entail, uncovered
+from reasoner.graph.entailment import check_consistency, check_units, entail, uncovered
+from reasoner.graph.naming import Naming
 from reasoner.graph.readings import OBSERVATION_PROPERTIES, Readings, Signature, from_graph
-from reasoner.graph.sheet import TABLE_SUFFIXES, read_sheet
+from reasoner.graph.sheet import TABLE_SUFFIXES, read_cells
 from reasoner.graph.spelling import check_spelling
 from reasoner.graph.store import Graph
 from reasoner.graph.tables import ANCHORS, Table, TableOptions
@@ -39,10 +40,12 @@ class Loaded:
     signatures: dict[str, Signature]
     options: TableOptions
     notes: list[str]
+    naming: Naming
 
     def table(self, source: "Path | pandas.DataFrame", faults: Faults) -> Table:
         vocabulary = self.situation.findings.world.vocabulary
-        return Table(read_sheet(source, ANCHORS), vocabulary, self.library, self.signatures, self.options, faults)
+        sheet, naming = read_cells(source, ANCHORS), Naming(vocabulary, self.library)
+        return Table(sheet, vocabulary, self.library, naming, self.signatures, self.options, faults)
 
 
 def assemble(
@@ -61,7 +64,9 @@ def assemble(
     settings = Settings.of(memory, exact, seed)
     seconds = None if start is None else parse_time(start.isoformat() if isinstance(start, datetime) else str(start))
     options = TableOptions(
-        [exclude] if isinstance(exclude, str) else exclude, None if run is None else str(run), dayfirst
+        [exclude] if isinstance(exclude, str) else () if exclude is None else exclude,
+        None if run is None else str(run),
+        dayfirst,
     )
     gate = faults.raise_any if stop_early else lambda: None
 
@@ -70,7 +75,7 @@ def assemble(
     for source in sources:
         with faults.collect():
             if (tabular := as_table(source)) is not None:
-                sheets.append(read_sheet(tabular, ANCHORS))
+                sheets.append(read_cells(tabular, ANCHORS))
             elif _is_a(source, "rdflib", "Graph"):
                 library.read_rdflib(source)  # type: ignore[arg-type]
             else:
@@ -84,12 +89,18 @@ def assemble(
     vocabulary = Vocabulary(library.graph)
     notes = list(check_spelling(vocabulary, library, faults))
     reader = TheoryReader(vocabulary, library, faults)
-    tables = []
+    tables, naming = [], Naming(vocabulary, library)
     for sheet in sheets:
         with faults.collect():
-            tables.append(Table(sheet, vocabulary, library, reader.signatures, options, faults))
-            tables[-1].add_facts()
+            tables.append(Table(sheet, vocabulary, library, naming, reader.signatures, options, faults))
+            tables[-1].add_entities()
+    for table in tables:
+        with faults.collect():
+            table.add_facts()
+    if naming.only_linked:
+        vocabulary.entities.extend(naming.mentions)
     not_facts = {*reader.signatures, *OBSERVATION_PROPERTIES}
+    check_units(vocabulary, library, not_facts, faults)
     entail(vocabulary, not_facts)
     check_consistency(vocabulary, not_facts, faults)
     if constructs := uncovered(vocabulary):
@@ -106,7 +117,7 @@ def assemble(
     situation = Situation(findings, settings)
     situation.check_findings(faults)
     gate()
-    return Loaded(situation, library, reader.signatures, options, notes)
+    return Loaded(situation, library, reader.signatures, options, notes, naming)
 
 
 def as_table(source: object) -> "Path | pandas.DataFrame | None":

@@ -29,7 +29,9 @@ def saved_queries() -> dict[str, Path]:
 
 def query_text(query: str | os.PathLike[str]) -> tuple[str, str]:
     """The text of a query that is given as text, a file or a saved name, and what to call it in messages."""
-    text = os.fspath(query)
+    if not isinstance(query, str | os.PathLike):
+        raise QueryError(f"a query is text, a path or the name of a saved one, not {type(query).__name__}")
+    text = os.fsdecode(query)
     if isinstance(query, str) and re.search(r"[{\n]|^\s*(DESCRIBE|SELECT|ASK|LOAD|CLEAR|DROP)\s", text, re.IGNORECASE):
         return text, "the query"
     saved = saved_queries()

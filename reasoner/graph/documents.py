@@ -2,10 +2,10 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cache, cached_property
-from importlib.resources import files
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,9 +14,11 @@ from xml.etree import ElementTree
 
 import pyoxigraph as ox
 
+from reasoner.graph.package import shipped as shipped
 from reasoner.graph.store import Graph
-from reasoner.graph.syntaxes import syntax_message, syntax_of, vet_document
-from reasoner.graph.terms import MEBN, PREFIXES, plain
+from reasoner.graph.syntaxes import declared_prefixes, syntax_message, syntax_of, vet_document
+from reasoner.graph.terms import MEBN, PREFIXES, iri, is_iri, namespace, plain
+from reasoner.graph.terms import SHIPPED_BASE as SHIPPED_BASE
 from reasoner.graph.vocabulary import reach
 from reasoner.model.errors import Faults, InputError, ModelError, listing, suggest
 from reasoner.model.files import read_bytes
@@ -24,7 +26,6 @@ from reasoner.model.files import read_bytes
 if TYPE_CHECKING:
     import rdflib
 
-SHIPPED_BASE = "https://w3id.org/maritime-reasoner/"
 CATALOG = "catalog-v001.xml"
 SETTINGS = ("bands", "unit", "combine", "stepDuration", "start")
 """The annotations that an importing ontology may replace."""
@@ -33,18 +34,13 @@ _SUFFIXES = {".ttl", ".owl", ".rdf", ".xml", ".nt", ".jsonld", ".json", ".n3"}
 _BOM = b"\xef\xbb\xbf"
 
 
-@cache
-def shipped() -> dict[str, Path]:
-    """The ontologies and theories inside the package, by the last part of their IRI."""
-    folders = (Path(str(files(f"reasoner.{package}"))) for package in ("ontology", "fragments"))
-    return {path.stem: path for folder in folders for path in sorted(folder.glob("*.ttl"))}
-
-
 @dataclass(eq=False)
 class Document:
     name: str
     path: Path | None
     imports: list["Document"] = field(default_factory=list)
+    prefixes: dict[str, str] = field(default_factory=dict)
+    is_turtle: bool = True
 
     @property
     def is_shipped(self) -> bool:
@@ -57,6 +53,15 @@ class Document:
             if self.path and self.path.is_file():
                 return self.path.read_bytes().decode("utf-8-sig")
         return ""
+
+    def spelling(self, term: str) -> str:
+        """A pattern for the ways in which this document can write a term."""
+        home = namespace(term)
+        if not is_iri(term) or not (self.is_turtle or _key(home) in self.text):
+            return "(?!)"
+        own = (rf"(?<![\w-]){re.escape(prefix)}:" for prefix, address in self.prefixes.items() if address == home)
+        openings = "|".join([re.escape(home), "<#?", *own]) if self.is_turtle else '[:#/;<"]'
+        return rf"(?:{openings}){re.escape(term[len(home) + 1 : -1])}(?![\w-])"
 
     def replaces(self, other: "Document") -> bool:
         """Whether this document's settings win over the other's."""
@@ -89,8 +94,13 @@ class Library:
         return document
 
     def read_rdflib(self, graph: "rdflib.Graph") -> None:
-        header = "".join(f"@prefix {prefix}: <{address}> .\n" for prefix, address in graph.namespaces())
-        self._load(Document("the rdflib graph", None), header.encode() + graph.serialize(format="nt", encoding="utf-8"))
+        try:
+            data = graph.serialize(format="nt", encoding="utf-8")
+        except Exception as error:  # rdflib raises the bare class for an invalid IRI
+            raise InputError(f"the rdflib graph: {error}") from None
+        prefixes = {prefix: str(address) for prefix, address in graph.namespaces()}
+        usable = {prefix: address for prefix, address in prefixes.items() if _is_prefix(prefix, address)}
+        self._load(Document("the rdflib graph", None, prefixes=usable), data)
 
     def resolve_imports(self) -> None:
         """Load what the documents import, and the model language's own vocabulary."""
@@ -101,6 +111,15 @@ class Library:
                 importer.imports.append(imported)
         if _key(MEBN) not in self._ontologies:
             self.read(shipped()["mebn"])
+        if len(homes := self.homes()) == 1:
+            self.graph.prefixes[""] = homes.pop()
+
+    def homes(self) -> set[str]:
+        """What `:` could mean outside the files. A document with MFrags decides, an importer first."""
+        own = [document for document in self.documents if "" in document.prefixes and not document.is_shipped]
+        holders = {document for triple, document in self.stated_in.items() if triple[2] == iri("mebn:MFrag")} & {*own}
+        first = [document for document in holders if not any(other.replaces(document) for other in holders)]
+        return {document.prefixes[""] for document in first or own}
 
     def setting(self, name: str, subject: str) -> tuple[str, Document] | None:
         """The value of a setting that no other document replaces, and where it is stated."""
@@ -110,24 +129,30 @@ class Library:
         stated = self.setting("unit", subject)
         return plain(stated[0]) if stated else ""
 
-    def locate(self, *names: str) -> str:
-        """The start of a message: the user's file and line where these local names first follow each other."""
-        words = [rf"[:#/]{re.escape(name)}(?![\w-])" for name in names]
-        statement = re.compile(r"(?:(?!\.\s*\n).){0,2000}?".join(words), re.DOTALL)
+    def locate(self, *terms: str) -> str:
+        """The start of a message: the user's file and line where these terms first follow each other."""
         for document in self.documents:
-            if not document.is_shipped and (found := statement.search(document.text)):
+            statement = r"(?:(?!\.\s*\n).){0,2000}?".join(map(document.spelling, terms))
+            if not document.is_shipped and (found := re.search(statement, document.text, re.DOTALL)):
                 return f"{document.name}, line {document.text.count(chr(10), 0, found.end()) + 1}: "
         return ""
 
     def _load(self, document: Document, data: bytes) -> None:
         syntax, base = syntax_of(document.name, data), document.path.as_uri() if document.path else None
         vet_document(document.name, data, syntax)
+        parser = ox.parse(data, syntax, base_iri=base, rename_blank_nodes=True)
         try:
             self.graph.store.load(data, syntax, base_iri=base)
         except (SyntaxError, ValueError):
-            self._load_what_parses(document, ox.parse(data, syntax, base_iri=base, rename_blank_nodes=True))
+            self._load_what_parses(document, parser)
         else:
-            self._take_prefixes(document, ox.parse(data, syntax, base_iri=base))
+            list(islice(parser, 100))
+        document.is_turtle = syntax == ox.RdfFormat.TURTLE
+        # The parser knows only the prefixes that it has passed, and a large file is not worth parsing twice.
+        late = {p: address for p, address in declared_prefixes(data) if document.is_turtle and _is_prefix(p, address)}
+        document.prefixes |= late | parser.prefixes
+        for prefix in filter(None, document.prefixes):
+            self.graph.prefixes.setdefault(prefix, document.prefixes[prefix])
         if list(self.graph.store.named_graphs()):  # JSON-LD can name its graph
             self.graph.update("INSERT { ?s ?p ?o } WHERE { GRAPH ?g { ?s ?p ?o } } ; DROP NAMED")
         self.documents.append(document)
@@ -150,12 +175,6 @@ class Library:
                 self.settings[setting, subject].append((value, document))
             self.graph.update(f"DELETE WHERE {{ ?s mebn:{setting} ?o }}")
 
-    def _take_prefixes(self, document: Document, parser: ox.QuadParser) -> None:
-        list(islice(parser, 100))
-        for prefix, address in parser.prefixes.items():
-            if prefix or not document.is_shipped:
-                self.graph.prefixes.setdefault(prefix, address)
-
     def _load_what_parses(self, document: Document, parser: ox.QuadParser) -> None:
         """Report the syntax errors, and keep the rest so that later checks can speak too."""
         lines: set[int | None] = set()
@@ -173,16 +192,25 @@ class Library:
                     break
 
 
-def winner(statements: list[tuple[str, Document]], what: str) -> tuple[str, Document] | None:
+def winner(
+    statements: list[tuple[str, Document]], what: str, meaning: Callable[[str], object] = str
+) -> tuple[str, Document] | None:
     standing = {
-        value: document
+        meaning(value): (value, document)
         for value, document in statements
         if not any(other is not document and other.replaces(document) for _, other in statements)
     }
     if len(standing) > 1:
-        values = listing(f"'{plain(value)}' in {document.name}" for value, document in standing.items())
+        values = listing(f"'{plain(value)}' in {document.name}" for value, document in standing.values())
         raise ModelError(f"the {what} is stated more than once: {values}. Keep one, or let one file import the other")
-    return next(iter(standing.items()), None)
+    return next(iter(standing.values()), None)
+
+
+def _is_prefix(prefix: str, address: str) -> bool:
+    try:
+        return not list(ox.parse(f"@prefix {prefix}: <{address}> .", ox.RdfFormat.TURTLE))
+    except (SyntaxError, ValueError):
+        return False
 
 
 def _key(address: str) -> str:
@@ -224,7 +252,7 @@ def _catalog(folder: Path) -> dict[str, str]:
         return {}
     try:
         entries = ElementTree.fromstring(read_bytes(folder / CATALOG)).iterfind(".//{*}uri")
-    except ElementTree.ParseError as error:
+    except (ElementTree.ParseError, LookupError, ValueError) as error:
         raise InputError(f"{folder / CATALOG}: {error}") from None
     return {_key(entry.get("name", "")): entry.get("uri", "") for entry in entries}
 

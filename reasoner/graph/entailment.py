@@ -7,7 +7,9 @@ transitive, domain, range and oneOf. No rule reads a finding.
 from collections.abc import Collection, Iterable
 from itertools import combinations
 
+from reasoner.graph.documents import Library
 from reasoner.graph.terms import iri, is_built_in, is_iri, plain
+from reasoner.graph.units import is_same_unit
 from reasoner.graph.vocabulary import Links, Vocabulary
 from reasoner.model.errors import Faults, ModelError, listing, suggest
 
@@ -15,6 +17,20 @@ _UNCOVERED = (
     "owl:sameAs owl:propertyChainAxiom owl:hasKey owl:intersectionOf owl:unionOf owl:someValuesFrom owl:allValuesFrom "
     "owl:hasValue owl:withRestrictions"
 )
+_ANNOTATIONS = frozenset(map(iri, ["rdfs:label", "rdfs:comment", "rdfs:seeAlso", "rdfs:isDefinedBy"]))
+
+
+def check_units(vocabulary: Vocabulary, library: Library, findings: Collection[str], faults: Faults) -> None:
+    """Entailment copies a number as it is, so it must not pass to a property with another unit."""
+    for p in filter(is_iri, list(vocabulary.superproperties.targets)):
+        for q in sorted(vocabulary.superproperties.reach(p) - {p}) if p not in findings else ():
+            with faults.collect():
+                own, other = library.unit_of(p), library.unit_of(q)
+                if own and other and vocabulary.graph.has(f"?s {p} ?o") and not is_same_unit(own, other):
+                    raise ModelError(
+                        f"{library.locate(p)}{plain(p)} is in {own}, but its values are also those of {plain(q)}, "
+                        f"which is in {other}. Give both one mebn:unit"
+                    )
 
 
 def entail(vocabulary: Vocabulary, findings: Collection[str]) -> None:
@@ -45,7 +61,7 @@ def _entail_links(vocabulary: Vocabulary, findings: Collection[str]) -> None:
 
     def spread(p: str) -> None:
         for q, turned in sorted(implies.reach((p, False)) - {(p, False)}):
-            if is_iri(q) and not is_built_in(q):
+            if is_iri(q) and (q in _ANNOTATIONS or not is_built_in(q)):
                 head = f"?o {q} ?s" if turned else f"?s {q} ?o"
                 graph.deferred.setdefault(q, []).append(f"INSERT {{ {head} }} WHERE {{ ?s {p} ?o }}")
         graph.complete(read_here)
@@ -53,6 +69,7 @@ def _entail_links(vocabulary: Vocabulary, findings: Collection[str]) -> None:
     # Most inverses and superproperties are never read, so they wait unless loading itself reads them.
     transitive, functional = graph.matches("?x a owl:TransitiveProperty"), graph.matches("?x a owl:FunctionalProperty")
     read_here = {*findings, *transitive, *functional, *vocabulary.domains.targets, *vocabulary.ranges.targets}
+    read_here.add(iri("rdfs:label"))
     for p in in_use(sorted({p for p, _, _ in steps})):
         spread(p)
     while open_ended := [

@@ -64,6 +64,20 @@ def parse_numbers(
     return _finite(float(text) if text in exact else _value(text, mark) for text in texts)
 
 
+def refuse_grouping(texts: Sequence[str], place: Callable[[int], str], neighbours: Iterable[str]) -> None:
+    """Raise if every point in a column could separate thousands, and other columns have decimal commas."""
+    dotted = (index for index, text in enumerate(texts) if POINT in text)
+    first = next((index for index in dotted if _marks(texts[index], False) == POINT + COMMA), None)
+    if first is None or any(_marks(text, False) == POINT for text in texts):
+        return
+    if any(COMMA in text and _marks(text, False) == COMMA for text in neighbours):
+        whole = texts[first].replace(POINT, "")
+        raise InputError(
+            f"{place(first)}: {texts[first]!r} could be {whole}, as other columns have decimal commas; "
+            f"write {whole} if it is a whole number, or {texts[first]}0 if it has decimals"
+        )
+
+
 def _marks(text: str, plain: bool) -> str:
     """The decimal marks that the text allows: one, both, or none if it has no mark or is no number."""
     text = _untypeset(text)

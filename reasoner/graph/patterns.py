@@ -2,23 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
-from reasoner.graph.sparql import Token, tokens
+from reasoner.graph.sparql import Token, prefixes_of, term_of, tokens
 from reasoner.graph.terms import iri
-from reasoner.graph.vocabulary import expand
 
 _CLAUSES = {"FILTER": "filter", "BIND": "filter", "VALUES": "values"}
 _CLAUSES |= dict.fromkeys(["SELECT", "GROUP", "ORDER", "HAVING", "LIMIT", "OFFSET"], "modifier")
-
-
-def prefixes_of(found: list[Token], standing: Mapping[str, str]) -> dict[str, str]:
-    """The standing prefixes, with those that a query declares."""
-    declarations = zip(found, found[1:], found[2:], strict=False)
-    own = {
-        name.text.rstrip(":"): address.text[1:-1]
-        for word, name, address in declarations
-        if word.text.upper() == "PREFIX"
-    }
-    return {**standing, **own}
 
 
 def properties_read(text: str, standing: Mapping[str, str]) -> set[str] | None:
@@ -28,7 +16,7 @@ def properties_read(text: str, standing: Mapping[str, str]) -> set[str] | None:
     is_open = any(role == "property" and token.kind != "name" for token, role in roles(found, prefixes))
     if is_open or any(token.text.upper() in ("DESCRIBE", "BASE") for token in found):
         return None
-    return {expand(token.text.replace("\\", ""), prefixes) or "" for token in found if token.kind == "name"}
+    return {term_of(token, prefixes) for token in found if token.kind == "name"}
 
 
 def roles(found: list[Token], prefixes: Mapping[str, str]) -> Iterator[tuple[Token, str]]:
@@ -65,7 +53,7 @@ def roles(found: list[Token], prefixes: Mapping[str, str]) -> Iterator[tuple[Tok
         elif expects == "property" and (token.kind in ("name", "variable") or text == "A"):
             if text != "A":
                 yield token, "property"
-            is_type, expects = text == "A" or expand(text, prefixes) == iri("rdf:type"), "object"
+            is_type, expects = text == "A" or term_of(token, prefixes) == iri("rdf:type"), "object"
         elif token.kind in ("name", "variable", "literal"):
             yield token, "class" if expects == "object" and is_type else "entity"
             expects = after_term

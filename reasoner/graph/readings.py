@@ -1,5 +1,6 @@
 """Raw findings from triples, negative assertions and SOSA observations."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ import numpy as np
 
 from reasoner.graph.documents import Library
 from reasoner.graph.store import Graph
-from reasoner.graph.terms import iri, is_iri, is_literal, number, plain
+from reasoner.graph.terms import MEBN, iri, is_iri, is_literal, number, plain
 from reasoner.graph.times import parse_time
 from reasoner.graph.vocabulary import UnknownName, Vocabulary
 from reasoner.model.arrays import Floats, Ints, Numbering
@@ -33,6 +34,7 @@ SELECT ?property ?observation ?first ?second ?third ?simple ?result ?amount ?uni
     OPTIONAL {{ ?observation mebn:step ?step }}
     OPTIONAL {{ ?observation sosa:resultTime ?time }}
 }}"""
+_UNIT_WORD = re.compile(r"(?<![a-zA-Z])(?i:unit|uom)|Unit|U[oO][mM]")
 _QUDT_UNITS = {"MI_N": "nmi", "DEG_C": "degC", "DEG_F": "degF", "K": "K", "KiloGM": "kg", "KiloM": "km", "CentiM": "cm"}
 _QUDT_UNITS |= {"MilliM": "mm", "M3": "m^3", "M2": "m^2", "V": "V", "A": "A", "W": "W", "PA": "Pa", "HZ": "Hz"}
 
@@ -43,6 +45,7 @@ class Signature(NamedTuple):
     arity: int
     timed: bool
     is_relation: bool
+    states: tuple[str, ...] = ()  # their names, which are known only after entailment
 
 
 @dataclass
@@ -70,50 +73,94 @@ class Readings:
         values = Numbering[str]()
         codes = values.number(terms[-1])
         labels = [plain(value) if is_literal(value) else value for value in values.items]
-        numbers = np.array(list(map(number, values.items)), float)
+        # Plain text can be a number. With a datatype of its own, such as a unit, it keeps its quotes and is none.
+        numbers = np.array([number(value[1:-1] if value[-1:] == '"' else value) for value in values.items], float)
         return cls(name, [graph.terms.number(column) for column in terms[:-1]], labels, numbers, codes, place)
 
 
 def from_graph(
     vocabulary: Vocabulary, library: Library, signatures: Mapping[str, Signature], faults: Faults
 ) -> Iterator[Readings]:
-    graph = vocabulary.graph
-    negative = "?n owl:assertionProperty {} ; owl:sourceIndividual ?s ; owl:targetIndividual|owl:targetValue ?o"
-    for name, signature in signatures.items():
-        for pattern in ("?s {} ?o", negative):
-            columns = graph.columns(f"SELECT ?s ?o {{ {pattern.format(name)} }}")
-            if columns[0]:
-                readings = Readings.of_terms(graph, name, columns, signature, str)
-                readings.place = _triple_place(
-                    library, readings, "negative assertion" if pattern == negative else "triple"
-                )
-                readings.rules_out = pattern == negative
-                yield readings
+    yield from _from_triples(vocabulary, library, signatures)
+    yield from _from_observations(vocabulary, library, signatures, faults)
 
-    alike = defaultdict(list)
+
+def _from_triples(vocabulary: Vocabulary, library: Library, signatures: Mapping[str, Signature]) -> Iterator[Readings]:
+    graph = vocabulary.graph
+    patterns = [(name, f"?s {name} ?o", False) for name in signatures]
+    for denied in filter(is_iri, graph.matches("?n owl:assertionProperty ?x")):
+        for name, turned in [(denied, False)] if denied in signatures else sorted(vocabulary.implied_by(denied)):
+            if name in signatures and (denied, turned) in vocabulary.implied_by(name):
+                source, target = ("?o", "?s") if turned else ("?s", "?o")
+                ends = f"owl:sourceIndividual {source} ; owl:targetIndividual|owl:targetValue {target}"
+                patterns.append((name, f"?n owl:assertionProperty {denied} ; {ends}", True))
+    for name, pattern, rules_out in patterns:
+        columns = graph.columns(f"SELECT ?s ?o {{ {pattern} }}")
+        if columns[0]:
+            readings = Readings.of_terms(graph, name, columns, signatures[name], str)
+            readings.place = _triple_place(library, readings, "negative assertion" if rules_out else "triple")
+            readings.rules_out = rules_out
+            yield readings
+
+
+def _from_observations(
+    vocabulary: Vocabulary, library: Library, signatures: Mapping[str, Signature], faults: Faults
+) -> Iterator[Readings]:
+    graph, alike = vocabulary.graph, defaultdict(list)
     for name, observation, *entities, simple, result, amount, unit, step, time in graph.rows(_OBSERVATIONS):
         unit = unit or library.unit_of(observation) or library.unit_of(result)
         row = (observation, step, time, *filter(None, entities), simple or amount or result)
         alike[name, unit, len(row)].append(row)
+    unread = _unread_units(graph) if alike else {}
     for (name, unit, _), rows in alike.items():
         with faults.collect():
-            if name in signatures:
-                yield _observations(graph, name, unit, rows, signatures[name])
-            elif name not in vocabulary.declared_properties and not graph.has(f"{name} a sosa:ObservableProperty"):
-                try:
-                    vocabulary.properties.find(name, {})
-                except UnknownName as error:
-                    raise FindingError(f"{_observation_place(rows[0])}: {error}") from None
+            for target in _observed(name, vocabulary, signatures, _observation_place(rows[0])):
+                for row in rows if unread and not unit else ():
+                    if row[0] in unread and is_literal(row[-1]):
+                        raise FindingError(
+                            f"{_observation_place(row)}: its unit is given by {unread[row[0]]}, which is not read. "
+                            "State it with qudt:unit or mebn:unit"
+                        )
+                inherited = library.unit_of(name) if name != target and library.unit_of(target) else ""
+                yield _observations(graph, target, unit or inherited, rows, signatures[target])
     for lost in graph.matches("?x sosa:hasFeatureOfInterest ?f FILTER NOT EXISTS { ?x sosa:observedProperty ?p }")[:1]:
         faults.add(FindingError(f"the observation {plain(lost)} has no sosa:observedProperty"))
 
 
+def _observed(name: str, vocabulary: Vocabulary, random: Mapping[str, Signature], place: str) -> list[str]:
+    """The random properties that an observation of this property is a finding on."""
+    if found := [name] if name in random else sorted(vocabulary.superproperties.reach(name) & random.keys()):
+        return found
+    for twin in random:
+        if plain(twin) == plain(name):
+            raise FindingError(
+                f"{place}: it observes {name}, which is not the random property {twin}. "
+                "Name that one, or link the two with owl:equivalentProperty"
+            )
+    if name not in vocabulary.declared_properties and not (
+        is_iri(name) and vocabulary.graph.has(f"{name} a sosa:ObservableProperty")
+    ):
+        try:
+            vocabulary.properties.find(name, {})
+        except UnknownName as error:
+            raise FindingError(f"{place}: {error}") from None
+    return []
+
+
+def _unread_units(graph: Graph) -> dict[str, str]:
+    """The observations that seem to state a unit in another vocabulary, each with the property that does."""
+    said = "{{ {0} sosa:observedProperty ?p ; {1} ?v }} UNION {{ {0} sosa:hasResult [ {1} ?v ] }}"
+    read = {f"<{_QUDT}unit>", f"<{_QUDT}hasUnit>", f"<{MEBN}unit>"}
+    links = [link for link in graph.matches(said.format("?o", "?x")) if _UNIT_WORD.search(plain(link))]
+    return {found: link for link in links if link not in read for found in graph.matches(said.format("?x", link))}
+
+
 def _triple_place(library: Library, readings: Readings, kind: str) -> Callable[[int], str]:
     def place(row: int) -> str:
-        subject, *others = (plain(library.graph.terms.items[column[row]]) for column in readings.entities)
-        value = others[0] if others else plain(readings.labels[readings.codes[row]])
-        name = plain(readings.property)
-        return f"{library.locate(subject, name)}the {kind} '{subject} {name} {value}'"
+        subject, *others = (library.graph.terms.items[column[row]] for column in readings.entities)
+        value = others[0] if others else readings.labels[readings.codes[row]]
+        triple = " ".join(map(plain, (subject, readings.property, value)))
+        return f"{library.locate(subject, readings.property)}the {kind} '{triple}'"
 
     return place
 

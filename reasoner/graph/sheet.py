@@ -5,9 +5,8 @@ import re
 import unicodedata
 import warnings
 from array import array
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
 from contextlib import closing
-from dataclasses import dataclass, field
 from datetime import date, time
 from decimal import Decimal
 from itertools import chain, islice, pairwise
@@ -18,8 +17,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from reasoner.graph.numbers import parse_numbers
-from reasoner.graph.times import parse_times
+from reasoner.graph.columns import Column, Sheet
 from reasoner.model.errors import InputError, TooLargeError, listing
 
 if TYPE_CHECKING:
@@ -37,11 +35,9 @@ TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".psv", ".txt"}) | _WORKBOOK
 
 _SEPARATORS = ",;\t|"
 _BATCH_CELLS = 16_384
-_MISSING = frozenset({"na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "-", "–", "\u2014", "−"})
 _BLANKS = " \t\n\r\f\v\0"
 _SPACES = str.maketrans("\u00a0\u2007\u2009\u202f\u3000", " " * 5, "\u200b")
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
-_NAME_COLUMN = re.compile(r"entity.*|type|run", re.IGNORECASE)
 _UNIT = re.compile(r"(.+?) ?(?:\[([^\[\]]*)\]|\((.*)\))")
 _UNNAMED = re.compile(r"Unnamed: \d+(?:\.\d+)?|#")
 _FIGURE = re.compile(r"[-+]?\d[-+\d.,:/ TZ]*")
@@ -51,56 +47,24 @@ _COMMENT = re.compile(r' *(?:#(?!N/A|(?:DIV/0|NULL|NUM|REF|VALUE)!|NAME\?)|"# |`
 _Row = tuple[int, list[str]]
 
 
-@dataclass
-class Column:
-    """Each distinct text once, in order of first appearance; `codes` gives each row's, or -1 for an empty cell."""
+def read_sheet(
+    source: "Path | DataFrame", anchors: Collection[str], names: Callable[[str], Collection[str]] | None = None
+) -> Sheet:
+    """Read a table whose header names one of the `anchors`, which are in lower case. Rows above it are titles.
 
-    name: str
-    unit: str | None
-    values: list[str]
-    codes: NDArray[np.int64]
-
-
-@dataclass
-class Sheet:
-    """The data rows of a table. `lines` gives each row's line in the file, or its position, counted from 1."""
-
-    source: str
-    columns: list[Column]
-    lines: NDArray[np.int64]
-    separator: str | None = None  # None unless the source is a text file
-    exact: set[str] = field(default_factory=set, repr=False)  # the texts made from stored fractions
-
-    def place(self, row: int) -> str:
-        return self._at(self.lines[row])
-
-    def numbers(self, column: Column) -> NDArray[np.float64]:
-        """The number for each of the column's values, or NaN if it is not one. A cell may repeat the header's unit."""
-        texts = column.values
-        if column.unit and not column.unit[0].isdigit():
-            texts = [text.removesuffix(column.unit).rstrip() for text in texts]
-        others = (other for other in self.columns if other is not column and not _NAME_COLUMN.fullmatch(other.name))
-        return parse_numbers(
-            texts,
-            self._placer(column),
-            separator=self.separator,
-            neighbours=chain.from_iterable(other.values for other in others),
-            exact=self.exact,
-        )
-
-    def seconds(self, column: Column, dayfirst: bool | None = None) -> NDArray[np.float64]:
-        """The POSIX time for each of the column's values."""
-        return parse_times(column.values, self._placer(column), dayfirst, column.unit)
-
-    def _at(self, line: int) -> str:
-        return f"{self.source}, {'line' if self.separator else 'row'} {line}"
-
-    def _placer(self, column: Column) -> Callable[[int], str]:
-        return lambda value: f"{self.place(int(np.argmax(column.codes == value)))}, column {column.name}"
+    A cell such as NA is empty, unless it is among the `names` for its column's name.
+    """
+    sheet = read_cells(source, anchors)
+    for column in sheet.columns:
+        if column.fault:
+            raise InputError(column.fault)
+        column.empty_gaps(names(column.name) if names else ())
+    sheet.drop_empty_rows()
+    return sheet
 
 
-def read_sheet(source: "Path | DataFrame", anchors: Collection[str]) -> Sheet:
-    """Read a table whose header names one of the `anchors`, which are in lower case. Rows above it are titles."""
+def read_cells(source: "Path | DataFrame", anchors: Collection[str]) -> Sheet:
+    """As `read_sheet`, for a caller that learns only later which columns it needs and what NA means in them."""
     if not isinstance(source, str | PathLike):
         return _read_frame(source, anchors)
     path = Path(source)
@@ -166,7 +130,7 @@ def _records(sheet: Sheet, lines: list[str], start: int) -> Iterator[_Row]:
                 if _COMMENT.match(line) and number > start + 1:
                     if numbered.match(line) and not counts_steps:
                         raise InputError(
-                            f"{sheet._at(number)}: {line[:40]!r} could be a comment or data; put a space after the # "
+                            f"{sheet.at(number)}: {line[:40]!r} could be a comment or data; put a space after the # "
                             "of a comment, or quotes round a cell that starts with #"
                         )
                     continue
@@ -180,7 +144,7 @@ def _records(sheet: Sheet, lines: list[str], start: int) -> Iterator[_Row]:
     except csv.Error as error:
         cause = f"a cell is longer than {csv.field_size_limit():,} characters, or " if "limit" in str(error) else ""
         raise InputError(
-            f"{sheet._at(first)}: {cause}a quote is not closed at the end of its cell; "
+            f"{sheet.at(first)}: {cause}a quote is not closed at the end of its cell; "
             'inside a quoted cell, write a quote as ""'
         ) from None
 
@@ -226,7 +190,7 @@ def _tab_rows(sheet: Sheet, tab: Any, results: Any) -> Iterator[_Row]:
         if formulas := [index for index, cell in enumerate(cells) if cell.data_type == "f"]:
             cells = next(row for position, row in computed if position == number)
             if any(cells[index].value is None and cells[index].data_type == "n" for index in formulas):
-                raise InputError(f"{sheet._at(number)}: a formula has no saved result; open the file and save it again")
+                raise InputError(f"{sheet.at(number)}: a formula has no saved result; open the file and save it again")
         texts = [_cell_text(cell, sheet.exact) for cell in cells]
         if texts and not texts[0].startswith("# "):
             yield number, texts
@@ -260,9 +224,16 @@ def _read_frame(frame: "DataFrame", anchors: Collection[str]) -> Sheet:
             codes, distinct = np.where(series.isna(), -1, np.arange(len(series))), series
         else:
             codes, distinct = pd.factorize(series)
-        coder = _Coder(name)
+        coder = _Coder()
         recode = np.append(coder.encode(_texts(distinct, sheet.exact)), -1)
         sheet.columns.append(Column(name, unit, coder.texts, recode[codes]))
+        kinds = list(map(type, series)) if series.dtype == object else []
+        if nested := [kind for kind in set(kinds) if issubclass(kind, list | tuple | Set | Mapping | np.ndarray)]:
+            row = min(map(kinds.index, nested))
+            sheet.columns[-1].fault = (
+                f"{sheet.place(row)}, column {name}: a cell holds one value, not a {kinds[row].__name__}; "
+                "give each value its own row, as DataFrame.explode does"
+            )
     return _tidy(sheet)
 
 
@@ -314,7 +285,7 @@ def _find_header(rows: Iterable[list[str]], anchors: Collection[str]) -> int | N
 
 
 def _anchored(cells: list[str], anchors: Collection[str]) -> set[str]:
-    return {name for cell in cells if (name := _heading(cell.lstrip("# "))[0].lower()) in anchors}
+    return {name for cell in cells if (name := heading(cell.lstrip("# "))[0].lower()) in anchors}
 
 
 def _no_header(source: str, rows: Iterable[list[str]], anchors: Collection[str]) -> InputError:
@@ -327,7 +298,7 @@ def _no_header(source: str, rows: Iterable[list[str]], anchors: Collection[str])
     )
 
 
-def _heading(cell: str) -> tuple[str, str | None]:
+def heading(cell: str) -> tuple[str, str | None]:
     """The name and the unit in a header cell."""
     text = " ".join(_clean(cell).split())
     if len(text) <= 500 and (match := _UNIT.fullmatch(text)):  # the search is quadratic, and data cells come here too
@@ -337,7 +308,7 @@ def _heading(cell: str) -> tuple[str, str | None]:
 
 
 def _headings(header: list[str], place: str) -> list[tuple[str, str | None]]:
-    headings = [_heading(cell) for cell in header]
+    headings = [heading(cell) for cell in header]
     positions: dict[str, int] = {}
     for position, (name, _) in enumerate(headings, 1):
         if name and (earlier := positions.setdefault(name.casefold(), position)) != position:
@@ -348,13 +319,12 @@ def _headings(header: list[str], place: str) -> list[tuple[str, str | None]]:
 class _Coder(dict[str, int]):
     """Numbers the texts of a column. Each spelling is cleaned once, however many rows repeat it."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self) -> None:
         self.texts: list[str] = []
-        self.missing = frozenset() if _NAME_COLUMN.fullmatch(name) else _MISSING
 
     def __missing__(self, cell: str) -> int:
         text = _clean(cell)
-        if not text or (len(text) < 5 and text.lower() in self.missing):
+        if not text:
             code = -1
         elif text != cell:
             code = self[text]
@@ -371,8 +341,8 @@ class _Coder(dict[str, int]):
 def _fill(sheet: Sheet, header: _Row, rows: Iterable[_Row], anchors: Collection[str]) -> Sheet:
     """Give the sheet the columns of the rows below a header."""
     names = _trimmed(header[1])
-    headings, width = _headings(names, sheet._at(header[0])), len(names)
-    coders = [_Coder(name) for name, _ in headings]
+    headings, width = _headings(names, sheet.at(header[0])), len(names)
+    coders = [_Coder() for _ in headings]
     chunks: list[list[NDArray[np.int64]]] = [[] for _ in headings]
     lines = array("q")
     data = _data_rows(sheet, names, rows, anchors)
@@ -402,7 +372,7 @@ def _data_rows(sheet: Sheet, header: list[str], rows: Iterable[_Row], anchors: C
         if len(cells) != width:
             if extra := _clean("".join(cells[width:])) and _trimmed(cells):
                 raise InputError(
-                    f"{sheet._at(line)}: the row has {len(extra)} cells but the header has {width}, so {extra[-1]!r} "
+                    f"{sheet.at(line)}: the row has {len(extra)} cells but the header has {width}, so {extra[-1]!r} "
                     "is in no column"
                     + (f"; put quotes round a cell with {sheet.separator!r}" if sheet.separator else "")
                 )
@@ -412,7 +382,7 @@ def _data_rows(sheet: Sheet, header: list[str], rows: Iterable[_Row], anchors: C
             if again == folded:
                 continue
             if len(words.intersection(again)) > 1 and _anchored(cells, anchors):
-                raise InputError(f"{sheet._at(line)}: a second header has other columns; give each table its own file")
+                raise InputError(f"{sheet.at(line)}: a second header has other columns; give each table its own file")
         yield line, cells
 
 
@@ -420,6 +390,8 @@ def _tidy(sheet: Sheet) -> Sheet:
     """Drop the columns without a name, and then the empty rows."""
     is_index = True  # pandas and R write row numbers first, without a name
     for position, column in enumerate(sheet.columns, 1):
+        if not column.name:
+            column.empty_gaps()
         is_index = is_index and not column.name and all(map(str.isdigit, column.values))
         if not column.name and column.values and not is_index:
             raise InputError(
@@ -427,10 +399,8 @@ def _tidy(sheet: Sheet) -> Sheet:
                 "which has no header; name the column or remove it"
             )
     sheet.columns = [column for column in sheet.columns if column.name]
-    filled = np.any([column.codes >= 0 for column in sheet.columns], axis=0)
-    sheet.lines = sheet.lines[filled]
+    sheet.drop_empty_rows()
     for column in sheet.columns:
-        column.codes = column.codes[filled]
         if column.name.lower() == "entity" and len(column.values) > 1 and _TOTAL.fullmatch(column.values[-1]):
             _refuse_total(sheet, column)
     return sheet

@@ -4,10 +4,12 @@ import random
 import re
 import string
 from collections.abc import Callable, Collection, Mapping
+from itertools import pairwise
 from typing import Any, NamedTuple
 
 import pyoxigraph as ox
 
+from reasoner.graph.vocabulary import expand
 from reasoner.model.errors import ReasonerError
 
 NESTING = 50
@@ -15,20 +17,28 @@ LENGTH = 1_000_000
 OPERATORS = 1000
 """The store's parser recurses, and past these limits it could overflow its stack."""
 
-_LOCAL = r"(?:[\w:%\u00b7\u0300-\u036f-]|\\\S|\.+(?=[\w:%\\-]))*"
+# The grammar's PN_CHARS_BASE and the characters of a VARNAME, as complements because those compile faster.
+_NEVER = (
+    r"\xd7\xf7\u037e\u2000-\u200b\u200e-\u203e\u2041-\u206f\u2190-\u2bff\u2ff0-\u3000\ud800-\uf8ff\ufdd0-\ufdef"
+    r"\ufffe\uffff\U000f0000-\U0010ffff"
+)
+_LETTER = rf"[^\x00-\x40\x5b-\x60\x7b-\xbf\u0300-\u036f\u203f\u2040{_NEVER}]"
+_INNER = rf"[^\x00-\x2f\x3a-\x40\x5b-\x5e\x60\x7b-\xb6\xb8-\xbf{_NEVER}]"
+_PREFIXED = rf"(?:{_LETTER}(?:{_INNER}|[.-]){{0,200}})?:(?:(?![.-])(?:\.*+(?:{_INNER}|[:%-]|\\\S))+)?"
 _TOKEN = re.compile(
     rf"""
     (?P<comment>\#[^\r\n]*)
   | (?P<literal>\"\"\"(?:[^"\\]|\\.|"(?!""))*\"\"\" | '''(?:[^'\\]|\\.|'(?!''))*''' | "(?:[^"\\\n]|\\.)*"
         | '(?:[^'\\\n]|\\.)*' | (?:\d+\.\d+|\.?\d+)(?:[eE][-+]?\d+)? | (?:true|false)(?![\w:]))
-  | (?P<suffix>@[a-zA-Z-]+ | \^\^\s*(?:<[^<>\s]*>|[\w-]*:{_LOCAL}))
-  | (?P<variable>[?$]\w+ | _:\w+)
-  | (?P<name><[^<>"{{}}|^`\x00-\x20]*> | (?:[^\W\d][\w.-]{{0,200}})?:{_LOCAL})
+  | (?P<suffix>@[a-zA-Z]+(?:-+[a-zA-Z0-9]+)* | \^\^\s*(?:<[^<>\s]*>|{_PREFIXED}))
+  | (?P<variable>(?:[?$]|_:){_INNER}+)
+  | (?P<name><[^<>"{{}}|^`\x00-\x20]*> | {_PREFIXED})
   | (?P<word>\w+)
   | (?P<mark>&&|\|\||\S)
     """,
     re.VERBOSE | re.DOTALL,
 )
+_OPENS = dict.fromkeys(["SELECT", "GROUP", "ORDER", "HAVING"], "clauses") | {"VALUES": "pattern"}
 _REASONS = {
     "SERVICE": "it would reach the network",
     "FROM": "there is one graph, and nothing is fetched",
@@ -42,6 +52,7 @@ class Token(NamedTuple):
     kind: str
     text: str
     at: int
+    in_expression: bool = False  # rather than in a pattern. An opening bracket is inside what it opens
 
 
 class SparqlFault(ReasonerError):
@@ -53,8 +64,58 @@ class SparqlFault(ReasonerError):
 
 
 def tokens(text: str) -> list[Token]:
-    found = (Token(match.lastgroup or "", match[0], match.start()) for match in _TOKEN.finditer(text))
-    return [token for token in found if token.kind not in ("comment", "suffix")]
+    """This follows the brackets, as they decide whether `<` opens an IRI and whether `(` opens a call."""
+    found: list[Token] = []
+    within, at, is_constraint = ["pattern"], 0, False
+    while match := _TOKEN.search(text, at):
+        kind, word, at = match.lastgroup or "", match[0], match.end()
+        if kind in ("comment", "suffix"):
+            continue
+        if word[0] == "<" and within[-1] == "expression" and _ends_operand(found[-1]):
+            kind, word, at = "mark", "<", match.start() + 1
+        elif kind == "word" and within[-1] != "expression":
+            is_constraint |= word.upper() in ("FILTER", "BIND")
+            within[-1] = _OPENS.get(word.upper(), within[-1])
+        elif word in ("(", "[", "{"):
+            within.append("expression" if word == "(" and (is_constraint or within[-1] != "pattern") else "pattern")
+            is_constraint = False
+        elif word in (")", "]", "}") and len(within) > 1:
+            within.pop()
+        found.append(Token(kind, word, match.start(), within[-1] != "pattern"))
+    return found
+
+
+def _ends_operand(token: Token) -> bool:
+    return token.kind in ("literal", "variable", "name") or token.text in (")", "}")
+
+
+def term_of(token: Token, prefixes: Mapping[str, str]) -> str:
+    """The IRI that a token names. Empty if it is not a name."""
+    if token.kind != "name":
+        return ""
+    text = re.sub(r"\\u([0-9a-fA-F]{4})", lambda match: chr(int(match[1], 16)), token.text)
+    return expand(text.replace("\\", ""), prefixes) or ""
+
+
+def prefixes_of(found: list[Token], standing: Mapping[str, str]) -> dict[str, str]:
+    """The standing prefixes, with those that a query declares."""
+    declarations = zip(found, found[1:], found[2:], strict=False)
+    own = {
+        name.text.rstrip(":"): address.text[1:-1]
+        for word, name, address in declarations
+        if word.text.upper() == "PREFIX"
+    }
+    return {**standing, **own}
+
+
+def called(found: list[Token], standing: Mapping[str, str]) -> dict[int, str]:
+    """The functions that are called by IRI, by the position of their token."""
+    prefixes = prefixes_of(found, standing)
+    return {
+        i: term_of(token, prefixes)
+        for i, (token, after) in enumerate(pairwise(found))
+        if token.kind == "name" and after.text == "(" and after.in_expression
+    }
 
 
 def vet(
@@ -66,7 +127,8 @@ def vet(
     """Raise unless the text is a well-formed query without SERVICE and the other refused keywords."""
     if len(text) > LENGTH:
         raise SparqlFault(f"the text is longer than the limit of {LENGTH:,} characters", 0)
-    _check_tokens(tokens(text), prefixes, {"SERVICE", *refused})
+    found = tokens(text)
+    _check_tokens(found, prefixes, {"SERVICE", *refused})
 
     # Our tokens may differ from the store's, so it has the last word. With every "service" respelt, a query that has
     # the word only in names and strings still parses, and one that has the keyword cannot.
@@ -86,6 +148,9 @@ def vet(
     except SyntaxError as error:
         raise _syntax_fault(text, str(error)) from None
     except (RuntimeError, ValueError) as error:
+        for i, term in called(found, prefixes).items():
+            if term and term in str(error):
+                raise SparqlFault(f"{found[i].text} is not a function that can be used here", found[i].at) from None
         raise SparqlFault(str(error), 0) from None
 
 
@@ -102,7 +167,8 @@ def _check_tokens(found: list[Token], prefixes: Mapping[str, str], refused: set[
             if before.text.upper() == "PREFIX":
                 declared.add(prefix)
             elif prefix not in declared:
-                raise SparqlFault(f"the prefix {prefix}: is not declared", token.at)
+                why = "" if prefix else ", or the files give it different meanings. Declare it with PREFIX"
+                raise SparqlFault(f"the prefix {prefix}: is not declared{why}", token.at)
         in_values = word == "VALUES" or (in_values and word != "}")
         if token.kind == "mark":
             brackets = [*brackets, word] if word in "([{" else brackets[:-1] if word in ")]}" else brackets
@@ -118,8 +184,9 @@ def _syntax_fault(text: str, message: str) -> SparqlFault:
     if not found:
         return SparqlFault(f"this is not valid SPARQL: {message}", 0)
     at = min(sum(len(line) + 1 for line in text.split("\n")[: int(found[1]) - 1]) + int(found[2]) - 1, len(text))
-    # The store lists every character that could come next, which helps nobody.
-    expected = f" (expected {found[3]})" if len(found[3]) < 100 and "[" not in found[3] else ""
+    # What the store expected is only the last thing that it tried. A sentence in its place names a real cause.
+    is_sentence = re.fullmatch(r"(?!one of)[^\[]{0,100}[a-z] [a-z][^\[]{0,100}", found[3])
+    expected = f" ({found[3]})" if is_sentence else ""
     return SparqlFault(f"this is not valid SPARQL, at or before this point{expected}", at)
 
 

@@ -1,6 +1,7 @@
 """Telling the RDF syntaxes apart, and saying what is wrong with a document."""
 
 import re
+from collections.abc import Iterator
 from xml.parsers import expat
 
 import numpy as np
@@ -57,6 +58,24 @@ def vet_document(name: str, data: bytes, syntax: ox.RdfFormat, is_whole: bool = 
             raise InputError(
                 f"{name}, line {error.lineno}, column {error.offset + 1}: {expat.ErrorString(error.code)}"
             ) from None
+        except (LookupError, ValueError) as error:
+            raise InputError(f"{name}: its XML encoding cannot be read ({error}). Save it as UTF-8") from None
+
+
+def declared_prefixes(data: bytes) -> Iterator[tuple[str, str]]:
+    """The prefixes of a Turtle document, wherever they stand, without those in a comment or a context."""
+    for keyword in (b"@prefix", b"PREFIX"):  # a search that starts with fixed text is many times faster
+        quotes = counted = 0
+        for found in re.finditer(keyword + rb"\s+([^\s:]*):\s*<([^<>\s]*)>", data):
+            at = found.start()
+            quotes, counted = quotes + data.count(b'"""', counted, at), at
+            before = data[max(at - 500, 0) : at].rpartition(b"\n")[2].strip()
+            if (
+                quotes % 2 == before.count(b'"') % 2 == 0
+                and before[-1:] in b".>"
+                and not re.search(rb"(^|\s)#", before)
+            ):
+                yield found[1].decode(errors="replace"), found[2].decode(errors="replace")
 
 
 def syntax_message(name: str, error: Exception) -> str:

@@ -1,25 +1,25 @@
 """What a table means: its columns become facts in the graph, or raw findings."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from dataclasses import dataclass
-from urllib.parse import quote
+from functools import partial
 
 import numpy as np
 
+from reasoner.graph.columns import Column, Sheet
 from reasoner.graph.documents import Library
+from reasoner.graph.literals import literals
+from reasoner.graph.naming import Naming
 from reasoner.graph.readings import Readings, Signature
-from reasoner.graph.sheet import Column, Sheet
-from reasoner.graph.terms import XSD, iri, is_built_in, literal, plain
-from reasoner.graph.times import format_time
-from reasoner.graph.units import convert
-from reasoner.graph.vocabulary import Names, UnknownName, Vocabulary, expand, loosely
+from reasoner.graph.sheet import heading
+from reasoner.graph.store import UNBOUND
+from reasoner.graph.terms import XSD, iri, is_built_in, plain
+from reasoner.graph.vocabulary import Names, UnknownName, Vocabulary, loosely
 from reasoner.model.arrays import Flags, Floats, Ints, distinct
 from reasoner.model.errors import Faults, InputError, listing
 
 ANCHORS = frozenset({"entity", "step", "time", "type", "run"})
-DEFAULT_NAMESPACE = "urn:maritime-reasoner:entity#"
-TRUTH = dict.fromkeys(["true", "yes", "y", "t", "1"], "true") | dict.fromkeys(["false", "no", "n", "f", "0"], "false")
 _SEVERAL = re.compile(r"\s*[;,|]\s*")
 
 
@@ -31,32 +31,44 @@ class TableOptions:
 
 
 class Table:
-    """A sheet whose columns have been matched with properties."""
+    """A sheet whose columns have been matched with properties. A faulty cell is reported, and its row left out."""
 
     def __init__(
         self,
         sheet: Sheet,
         vocabulary: Vocabulary,
         library: Library,
+        naming: Naming,
         signatures: Mapping[str, Signature],
         options: TableOptions,
         faults: Faults,
     ) -> None:
         self._sheet, self._vocabulary, self._library, self._graph = sheet, vocabulary, library, vocabulary.graph
         self._signatures, self._options, self._faults = signatures, options, faults
+        self._naming = naming
+        self._subjects: dict[int, str] = {}
         self._keys: dict[str, Column] = {}
         self._findings: list[tuple[str, Column]] = []
         self.facts: list[tuple[str, Column]] = []
-        random, excluded = Names(signatures, "property"), set(map(loosely, options.exclude))
+        random = Names(signatures, "property")
+        excluded = {loosely(heading(str(name))[0]) for name in options.exclude}
         for column in sheet.columns:
             key = loosely(column.name)
             with faults.collect():
                 if key in excluded:
                     continue
+                if column.fault:
+                    raise InputError(column.fault)
                 if key == "type":
                     self.facts.append((iri("rdf:type"), column))
                 elif key in ANCHORS or re.fullmatch(r"entity[1-9]", key):
+                    column.empty_gaps()
                     self._keys["entity" if key == "entity1" else key] = column
+                    if key == "step" and column.unit:
+                        raise InputError(
+                            f"{sheet.source}: the column {column.name} is in {column.unit}, but steps are counted and "
+                            "have no unit. Give step numbers, or timestamps in a column time"
+                        )
                 else:
                     name = self._property(column, random)
                     (self._findings if name in signatures else self.facts).append((name, column))
@@ -89,168 +101,150 @@ class Table:
             )
         return (runs.codes == runs.values.index(wanted)) | (runs.codes < 0)
 
-    def _place(self, column: Column, code: int) -> str:
-        return f"{self._sheet.place(int(np.argmax(column.codes == code)))}, column {column.name}"
-
     def _filled(self, column: Column, *keys: str) -> Ints:
         """The rows with a value in this column, each of which must also have the keys."""
         rows = np.flatnonzero(self._rows & (column.codes >= 0))
         for key in keys if len(rows) else ():
             if key not in self._keys:
                 raise InputError(f"{self._sheet.source}: the column {column.name} needs a column {key}")
-            for row in rows[self._keys[key].codes[rows] < 0][:1]:
-                raise InputError(f"{self._sheet.place(row)}: there is a value for {column.name}, but no {key}")
+            is_keyed = self._keys[key].codes[rows] >= 0
+            for row in rows[~is_keyed][: Faults.SHOWN]:
+                self._faults.add(
+                    InputError(f"{self._sheet.place(row)}: there is a value for {column.name}, but no {key}")
+                )
+            rows = rows[is_keyed]
         return rows
 
-    def _entity(self, name: str, column: Column, code: int, created: dict[str, str] | None = None) -> str:
-        """The entity with this name. Given `created`, an unknown name makes a new one."""
-        names, prefixes = self._vocabulary.entities, self._graph.prefixes
-        try:
-            if created is None:
-                return names.find(name, prefixes, loose=True)
-            if known := names.get(name, prefixes, loose=True):
-                return known
-        except UnknownName as error:
-            raise InputError(f"{self._place(column, code)}: {error}") from None
-        full = expand(name, prefixes)
-        if full and not re.fullmatch(r'<[A-Za-z][\w+.-]*:[^<>"{}|^`\\\x00-\x20]*>', full):
-            raise InputError(f"{self._place(column, code)}: {name} is not a valid IRI")
-        local = re.sub(r"[^\w.~-]", lambda match: quote(match[0]), name)
-        return full or created.setdefault(name.casefold(), f"<{prefixes.setdefault('', DEFAULT_NAMESPACE)}{local}>")
+    def _named(self, column: Column, names: list[tuple[int, str]], find: Callable[[int, str], str]) -> list[str]:
+        """The term for each name, which comes with the code of its cell. Empty for one that is at fault."""
+        terms, wrong = [""] * len(names), 0
+        for i, (code, name) in enumerate(names):
+            try:
+                terms[i] = find(code, name)
+            except UnknownName as error:
+                self._faults.add(InputError(f"{self._sheet.cell(column, code)}: {error}"))
+                if (wrong := wrong + 1) == Faults.SHOWN:
+                    break
+        return terms
+
+    def _entity_names(self, column: Column) -> list[str]:
+        """Those of a column's spellings of a gap that name an entity."""
+        return [text for text in column.gaps() if self._vocabulary.entities.called(text)]
+
+    def add_entities(self) -> None:
+        """Create the entities of the rows that state facts. This comes before any table's `add_facts`."""
+        states_facts = np.zeros(len(self._rows), bool)
+        for name, column in self.facts:
+            if name not in self._vocabulary.object_properties:
+                column.empty_gaps()
+            gaps = set(column.gaps()) - set(self._entity_names(column))
+            states_facts |= np.array([*(text not in gaps for text in column.values), False])[column.codes]
+        entity = self._keys.get("entity")
+        if entity and (codes := np.unique(entity.codes[self._rows & states_facts & (entity.codes >= 0)]).tolist()):
+            self._create(entity, codes)
+
+    def _create(self, entity: Column, codes: list[int]) -> None:
+        terms = self._named(
+            entity, [(code, entity.values[code]) for code in codes], lambda _, name: self._naming.own(name)
+        )
+        self._subjects.update(zip(codes, terms, strict=True))
+        self._vocabulary.entities.extend(filter(None, terms))
 
     def add_facts(self) -> None:
-        created: dict[str, str] = {}
         triples: list[tuple[str, str, str]] = []
-        subjects: dict[int, str] = {}
         for name, column in self.facts:
             with self._faults.collect():
+                column.empty_gaps(self._entity_names(column))
                 rows = self._filled(column, "entity")
                 if not len(rows):
                     continue
-                entity = self._keys["entity"]
+                entity, subjects = self._keys["entity"], self._subjects
                 rows = rows[distinct(entity.codes[rows], column.codes[rows])[0]]
-                for code in np.unique(entity.codes[rows]).tolist():
-                    if code not in subjects:
-                        subjects[code] = self._entity(entity.values[code], entity, code, created)
-                values = self._fact_values(name, column, created)
+                # A row's only fact may be an NA that has since turned out to be an entity.
+                if late := sorted(set(entity.codes[rows].tolist()) - subjects.keys()):
+                    self._create(entity, late)
+                values = self._fact_values(name, column)
                 pairs = zip(entity.codes[rows].tolist(), column.codes[rows].tolist(), strict=True)
-                triples += [(subjects[subject], name, term) for subject, code in pairs for term in values[code]]
+                triples += [
+                    (subjects[who], name, term) for who, code in pairs if subjects[who] for term in values[code]
+                ]
         try:
             self._graph.add(triples)
         except SyntaxError as error:
             raise InputError(f"{self._sheet.source}: a name cannot be made an IRI: {error.msg}") from None
-        if triples:
-            linked = (term for _, name, term in triples if name in self._vocabulary.object_properties)
-            self._vocabulary.entities.extend({*subjects.values(), *linked})
+        if linked := self._naming.only_linked:
+            self._naming.mentions.update(term for _, _, term in triples if term in linked)
 
-    def _fact_values(self, name: str, column: Column, created: dict[str, str]) -> list[list[str]]:
+    def _fact_values(self, name: str, column: Column) -> list[list[str]]:
         """The terms that each distinct cell stands for."""
-        if name != iri("rdf:type") and name not in self._vocabulary.object_properties:
-            return [[term] for term in self._literals(name, column)]
-        values: list[list[str]] = []
-        for code, cell in enumerate(column.values):
-            values.append([])
-            for part in filter(None, _SEVERAL.split(cell)):
-                with self._faults.collect():
-                    is_type = name == iri("rdf:type")
-                    values[-1].append(
-                        self._class(part, column, code) if is_type else self._entity(part, column, code, created)
-                    )
+        vocabulary, sheet, prefixes = self._vocabulary, self._sheet, self._graph.prefixes
+        if name != iri("rdf:type") and name not in vocabulary.object_properties:
+            kinds = [plain(kind) for kind in vocabulary.ranges_of(name) if kind.startswith(f"<{XSD}")]
+            kinds += ["string"] * is_built_in(name)
+            return literals(sheet, column, kinds, self._library.unit_of(name), self._options.dayfirst, self._faults)
+        members = self._naming.members(name)
+
+        def find(code: int, part: str) -> str:
+            if name == iri("rdf:type"):
+                return vocabulary.classes.find(part, prefixes, prefixes.get("", ""), loose=True)
+            return self._naming.linked(part, members, partial(sheet.cell, column, code))
+
+        parts = [(code, part) for code, cell in enumerate(column.values) for part in _SEVERAL.split(cell) if part]
+        values: list[list[str]] = [[] for _ in column.values]
+        for (code, _), term in zip(parts, self._named(column, parts, find), strict=True):
+            if term:
+                values[code].append(term)
         return values
-
-    def _class(self, name: str, column: Column, code: int) -> str:
-        prefixes = self._graph.prefixes
-        try:
-            return self._vocabulary.classes.find(name, prefixes, prefixes.get("", ""), loose=True)
-        except UnknownName as error:
-            raise InputError(f"{self._place(column, code)}: {error}") from None
-
-    def _literals(self, name: str, column: Column) -> list[str]:
-        kind = next((plain(kind) for kind in self._vocabulary.ranges_of(name) if kind.startswith(f"<{XSD}")), "")
-        unit = self._library.unit_of(name)
-        if is_built_in(name) or kind in ("string", "anyURI", "token", "date", "duration"):
-            suffix = f"^^<{XSD}{kind}>" if kind else ""
-            return [literal(cell) + suffix for cell in column.values]
-        if kind.startswith("dateTime"):
-            times = self._sheet.seconds(column, self._options.dayfirst)
-            return [f'"{format_time(time)}"^^<{XSD}dateTime>' for time in times.tolist()]
-        numbers = np.full(len(column.values), np.nan) if kind == "boolean" else self._sheet.numbers(column)
-        if column.unit:
-            numbers = in_unit(numbers, column.unit, unit, f"{self._sheet.source}, column {column.name}")
-        terms = []
-        for code, (cell, value) in enumerate(zip(column.values, numbers.tolist(), strict=True)):
-            if value == value:
-                digits = np.format_float_positional(value, trim="-")
-                terms.append(f'"{value!r}"^^<{XSD}{kind}>' if kind in ("double", "float") else digits)
-            elif cell.lower() in (TRUTH if kind == "boolean" else () if kind else ("true", "false")):
-                terms.append(TRUTH[cell.lower()])
-            elif kind or unit:
-                wanted = "true or false" if kind == "boolean" else "a number"
-                raise InputError(f"{self._place(column, code)}: '{cell}' is not {wanted}")
-            else:
-                terms.append(literal(cell))
-        return terms
 
     def readings(self) -> Iterator[Readings]:
         steps = seconds = None
         if (step := self._keys.get("step")) and self._findings:
             numbers = self._sheet.numbers(step)
-            for code in np.flatnonzero(np.isnan(numbers))[:1]:
-                raise InputError(f"{self._place(step, code)}: '{step.values[code]}' is not a step number")
+            wrong = np.flatnonzero(np.isnan(numbers))
+            for code in wrong[: Faults.SHOWN]:
+                cause = f"'{step.values[code]}' is not a step number"
+                self._faults.add(InputError(f"{self._sheet.cell(step, code)}: {cause}"))
+            self._rows &= ~np.isin(step.codes, wrong)
             steps = _by_row(numbers, step)
         if (time := self._keys.get("time")) and self._findings:
             seconds = _by_row(self._sheet.seconds(time, self._options.dayfirst), time)
         known: dict[str, Ints] = {}
         for name, column in self._findings:
             with self._faults.collect():
-                readings = self._column_readings(name, column, known)
-                rows = self._filled(column)
+                readings, rows = self._column_readings(name, column, known)
                 readings.steps = None if steps is None else steps[rows]
                 readings.seconds = None if seconds is None else seconds[rows]
                 if len(rows):
                     yield readings
 
-    def _column_readings(self, name: str, column: Column, known: dict[str, Ints]) -> Readings:
+    def _column_readings(self, name: str, column: Column, known: dict[str, Ints]) -> tuple[Readings, Ints]:
         signature = self._signatures[name]
         names_the_other = signature.is_relation and "entity2" not in self._keys
+        column.empty_gaps(self._entity_names(column) if names_the_other else signature.states)
         keys = ["entity", *(f"entity{n}" for n in range(2, 10))][: signature.arity - names_the_other]
         rows = self._filled(column, *keys)
-        entities = [self._entities(self._keys[key], rows, known) for key in keys if len(rows)]
+        naming = [self._keys[key] for key in keys if len(rows)] + [column] * names_the_other
+        entities = [self._entities(source, rows, known) for source in naming]
+        if any((terms == UNBOUND).any() for terms in entities):
+            is_named = np.all([terms != UNBOUND for terms in entities], axis=0)
+            rows, entities = rows[is_named], [terms[is_named] for terms in entities]
 
         def place(row: int) -> str:
             return self._sheet.place(rows[row])
 
         if names_the_other:
-            entities.append(self._entities(column, rows, known))
-            return Readings(name, entities, ["true"], np.array([np.nan]), np.zeros(len(rows), np.int64), place)
+            return Readings(name, entities, ["true"], np.array([np.nan]), np.zeros(len(rows), np.int64), place), rows
         numbers = self._sheet.numbers(column)
-        return Readings(name, entities, column.values, numbers, column.codes[rows], place, unit=column.unit)
+        return Readings(name, entities, column.values, numbers, column.codes[rows], place, unit=column.unit), rows
 
     def _entities(self, column: Column, rows: Ints, known: dict[str, Ints]) -> Ints:
         """The numbered entities that a column names in these rows. `known` saves looking a name up twice."""
         terms = known.setdefault(column.name, np.full(len(column.values), -1))
-        codes, faults = np.unique(column.codes[rows]), Faults()
-        codes, found = codes[terms[codes] < 0], []
-        for code in codes.tolist():
-            try:
-                found.append(self._entity(column.values[code], column, code))
-            except InputError as error:
-                faults.add(error)
-                if len(faults.errors) == Faults.SHOWN:
-                    break
-        faults.raise_any()
-        terms[codes] = self._graph.terms.number(found)
+        codes = np.unique(column.codes[rows])
+        codes = codes[terms[codes] < 0]
+        names = [(code, column.values[code]) for code in codes.tolist()]
+        terms[codes] = self._graph.terms.number(self._named(column, names, lambda _, name: self._naming.known(name)))
         return terms[column.codes[rows]]
-
-
-def in_unit(numbers: Floats, given: str, wanted: str, place: str) -> Floats:
-    """Numbers that declare a unit, in the unit of their property."""
-    if not wanted:
-        raise InputError(f"{place}: the values are in {given}, but the property has no mebn:unit to convert them to")
-    try:
-        return convert(numbers, given, wanted)
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
 
 
 def _by_row(values: Floats, column: Column) -> Floats:

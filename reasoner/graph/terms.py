@@ -6,7 +6,8 @@ import re
 from urllib.parse import unquote
 
 XSD = "http://www.w3.org/2001/XMLSchema#"
-MEBN = "https://w3id.org/maritime-reasoner/mebn#"
+SHIPPED_BASE = "https://w3id.org/maritime-reasoner/"
+MEBN = f"{SHIPPED_BASE}mebn#"
 PREFIXES = {
     "rdf": "http://www.w3.org/1999/02/22-rdf-syntax-ns#",
     "rdfs": "http://www.w3.org/2000/01/rdf-schema#",

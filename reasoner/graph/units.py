@@ -102,6 +102,23 @@ def convert(values: NDArray[np.float64], given: str, wanted: str) -> NDArray[np.
     return np.where(np.isfinite(rounded), rounded, converted) + 0.0  # adding zero turns -0.0 into 0.0
 
 
+def is_same_unit(one: str, other: str) -> bool:
+    samples = np.array([0.0, 1.0])
+    with suppress(InputError):
+        return bool((convert(samples, one, other) == samples).all())
+    return False
+
+
+def in_unit(numbers: NDArray[np.float64], given: str, wanted: str, place: str) -> NDArray[np.float64]:
+    """Numbers that declare a unit, in the unit of their property."""
+    if not wanted:
+        raise InputError(f"{place}: the values are in {given}, but the property has no mebn:unit to convert them to")
+    try:
+        return convert(numbers, given, wanted)
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
 @cache
 def _registry() -> "UnitRegistry[Any]":
     from pint import UnitRegistry

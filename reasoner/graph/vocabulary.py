@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Generic, TypeVar
 
+from reasoner.graph.package import is_shipped
 from reasoner.graph.store import Graph
-from reasoner.graph.terms import is_iri, namespace, number, plain
+from reasoner.graph.terms import MEBN, is_built_in, is_iri, namespace, number, plain
 from reasoner.model.errors import ReasonerError, listing, suggest
 
 _OBJECT_KINDS = "owl:ObjectProperty owl:SymmetricProperty owl:TransitiveProperty owl:InverseFunctionalProperty"
@@ -41,13 +42,19 @@ class Names:
         self.__dict__.pop("_spellings", None)
 
     def __contains__(self, term: str) -> bool:
-        return term in self._called(plain(term))
+        return term in self.called(plain(term))
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._terms)
 
     def shortest(self, term: str) -> str:
         name = plain(term)
-        return term if name in self._shared else name
+        return term if name in self._shared and self._preferred(self._shared[name], "") != {term} else name
 
-    def _called(self, name: str) -> set[str]:
+    def _preferred(self, terms: set[str], home: str) -> set[str]:
+        return {term for term in terms if namespace(term) == home} or terms
+
+    def called(self, name: str) -> set[str]:
         return self._shared.get(name) or ({self._terms[name]} if name in self._terms else set())
 
     @cached_property
@@ -61,11 +68,11 @@ class Names:
         """The term for a name. `home` is the namespace that wins a tie; `loose` forgives other spellings."""
         if full := expand(name, prefixes):
             return full if full in self else None
-        found = self._called(name)
+        found = self.called(name)
         if not found and loose:
-            found = {term for other in self._spellings.get(self._fold(name), ()) for term in self._called(other)}
+            found = {term for other in self._spellings.get(self._fold(name), ()) for term in self.called(other)}
         if len(found) > 1:
-            found = {term for term in found if namespace(term) == home} or found
+            found = self._preferred(found, home)
         if len(found) > 1:
             raise UnknownName(f"{name} is ambiguous: it could be {listing(sorted(found), 'or')}")
         return next(iter(found), None)
@@ -73,11 +80,18 @@ class Names:
     def find(self, name: str, prefixes: Mapping[str, str], home: str = "", loose: bool = False) -> str:
         if term := self.get(name, prefixes, home, loose):
             return term
-        if (full := expand(name, prefixes)) and (others := self._called(plain(full))):
+        if (full := expand(name, prefixes)) and (others := self.called(plain(full))):
             hint = f"; did you mean {listing(sorted(others), 'or')}?"
         else:
             hint = suggest(plain(full or name), self._terms)
         raise UnknownName(f"{name} is not a known {self.kind}{hint}")
+
+
+class Entities(Names):
+    """Outside an MFrag, which has a home namespace, the user's own individual wins over a shipped one."""
+
+    def _preferred(self, terms: set[str], home: str) -> set[str]:
+        return super()._preferred(terms, home) if home else {term for term in terms if not is_shipped(term)} or terms
 
 
 def expand(name: str, prefixes: Mapping[str, str]) -> str | None:
@@ -146,12 +160,34 @@ class Vocabulary:
     def entities(self) -> Names:
         """Every named individual. Building this reads the whole graph, so it waits until a name is looked up."""
         terms = set(self.graph.columns("SELECT DISTINCT ?x { ?x ?p ?o }")[0])
+        terms -= self.model_parts
+        terms.update(*self.enumerations.targets.values())  # a table is read before these get their class
         for link in self.object_properties:
             if is_iri(link) and self.graph.has(f"?s {link} ?x"):
                 terms.update(self.graph.columns(f"SELECT DISTINCT ?x {{ ?s {link} ?x }}")[0])
         puns = set(self.graph.matches("?x a owl:NamedIndividual"))
         terms -= (self.declared_properties | self.declared_classes) - puns
-        return Names(filter(is_iri, terms), "entity", str.casefold)
+        return Entities(filter(is_iri, terms), "entity", str.casefold)
+
+    @cached_property
+    def model_parts(self) -> set[str]:
+        """The MFrags, theories and ontologies that are nothing else: they have no other class, and no facts."""
+        parts = "VALUES ?k { mebn:MFrag mebn:MTheory owl:Ontology } ?x a ?k"
+        said = self.graph.rows(
+            f"SELECT DISTINCT ?x ?what {{ {parts} . ?x ?p ?o BIND (IF(?p = rdf:type, ?o, ?p) AS ?what) }}"
+        )
+        facts = self.object_properties.union(self.graph.matches("?x a owl:DatatypeProperty"), self.declared_classes)
+        more = {part for part, what in said if what in facts and not is_built_in(what) and namespace(what) != MEBN}
+        return {part for part, _ in said} - more
+
+    def implied_by(self, link: str) -> set[tuple[str, bool]]:
+        """The properties that hold wherever this one does, each with whether its ends are swapped."""
+
+        def onward(step: tuple[str, bool]) -> list[tuple[str, bool]]:
+            name, turned = step
+            return [(q, turned) for q in self.superproperties[name]] + [(q, not turned) for q in self.inverses[name]]
+
+        return reach([(link, False)], onward)
 
     def ranges_of(self, link: str) -> list[str]:
         """A property's ranges, with those of its superproperties and the domains of its inverses."""

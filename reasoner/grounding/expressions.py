@@ -113,16 +113,16 @@ class Expressions(Terms):
         kinds = flagged.kinds(len(self.frame))
         rows = np.flatnonzero(flagged.data.reshape(len(flagged.data), -1).max(axis=1)[kinds])
 
-        def error(row: int) -> ModelError:
+        def error(row: int, likewise: Ints | None = None) -> ModelError:
             kind = table.kinds(len(self.frame))[row]
             if set(flagged.axes) >= set(table.axes):
                 both = self.dense(side_by_side, table, flagged)
                 values = both.data[both.kinds(len(self.frame))[row]].reshape(-1, both.width)
-                return self.frame.error(node, row, cause(values[values[:, -1].argmax(), :-1]))
-            return self.frame.error(node, row, cause(table.data[kind][faulty[kind, ..., 0]][0]))
+                return self.frame.error(node, row, cause(values[values[:, -1].argmax(), :-1]), likewise)
+            return self.frame.error(node, row, cause(table.data[kind][faulty[kind, ..., 0]][0]), likewise)
 
         if len(rows) and not flagged.axes:
-            raise error(rows[0])
+            raise error(rows[0], rows)
         if len(rows):
             # count(a and b) cannot exceed count(a), though the table has such entries. Only inference can tell.
             happens = self.draw(flagged.map(partial(one_hot, width=2)))

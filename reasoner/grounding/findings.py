@@ -1,22 +1,21 @@
 """Findings as they were given, in one flat log, and the evidence that they amount to."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from reasoner.graph.readings import Readings
-from reasoner.graph.tables import in_unit
-from reasoner.graph.times import format_time
+from reasoner.graph.units import in_unit
+from reasoner.grounding.timeline import REFUSED, Timeline
 from reasoner.grounding.values import banded, find_state
 from reasoner.grounding.world import World, key_of, split
 from reasoner.language.theory import Variable
-from reasoner.model.arrays import Floats, Growing, Ints, distinct, groups
+from reasoner.model.arrays import Flags, Floats, Growing, Ints, distinct, groups
 from reasoner.model.errors import ContradictionError, Faults, FindingError, ReasonerError, listing
 from reasoner.model.network import TIMELESS, Evidence
 
-LAST_STEP = 2**31 - 1
 _WEIGHED = -1
 _ROW = np.dtype(
     [
@@ -37,22 +36,22 @@ class Findings:
 
     world: World
     start: float | None = None
-    earliest: float | None = None
     _log: Growing = field(default_factory=lambda: Growing(_ROW))
     _weights: dict[int, Floats] = field(default_factory=dict)
     _places: list[tuple[int, Callable[[int], str]]] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         self.variables = list(self.world.theory.variables.values())
+        self.timeline = Timeline(self.start)
 
     def __len__(self) -> int:
         return len(self._log)
 
-    def mark(self) -> tuple[int, float | None]:
-        return len(self), self.earliest
+    def mark(self) -> tuple[int, Timeline]:
+        return len(self), self.timeline
 
-    def rewind(self, mark: tuple[int, float | None]) -> None:
-        length, self.earliest = mark
+    def rewind(self, mark: tuple[int, Timeline]) -> None:
+        length, self.timeline = mark
         self._log.values = self._log.values[:length]
         while self._places and self._places[-1][0] >= length:
             self._places.pop()
@@ -98,13 +97,17 @@ class Findings:
         return finding if place == finding else f"{finding} (from {place})"
 
     def add(self, batches: list[Readings], faults: Faults) -> None:
-        times = [np.nanmin(r.seconds) for r in batches if r.seconds is not None and not np.isnan(r.seconds).all()]
-        if self.earliest is None and times:
-            self.earliest = float(min(times))
-        for readings in batches:
-            if variable := self.world.theory.variables.get(readings.property):
-                with faults.collect():
-                    self._add(variable, readings)
+        variables = self.world.theory.variables
+        known = [(variables[readings.property], readings) for readings in batches if readings.property in variables]
+        self.timeline = self.timeline.after(known)
+        for variable, readings in known:
+            with faults.collect():
+                self._add(variable, readings, faults)
+
+    def expect(self, seconds: float) -> None:
+        """Fix the start, if it is still open, for findings of which this is the earliest time."""
+        if self.timeline.earliest is None:
+            self.timeline = replace(self.timeline, earliest=seconds)
 
     def add_likelihood(self, variable: Variable, keys: Ints, weights: Floats, place: str) -> None:
         first = self._append(variable, keys, split(keys)[1] if variable.timed else TIMELESS, _WEIGHED, lambda _: place)
@@ -119,15 +122,27 @@ class Findings:
         self._places.append((len(self), place))
         return self._log.extend(rows, len(rows))
 
-    def _add(self, variable: Variable, readings: Readings) -> None:
+    def _add(self, variable: Variable, readings: Readings, faults: Faults) -> None:
         place, count = readings.place, len(readings.codes)
         if len(readings.entities) != variable.arity:
             raise FindingError(
                 f"{place(0)}: {variable.name} is written {variable.usage}, so it takes {variable.arity} entities"
             )
-        steps = self.steps(variable, readings.steps, readings.seconds, count, place)
-        keys = key_of(self.world.subjects(readings.entities, count), steps if variable.timed else 0)
-        states, numbers = self.states(variable, readings)
+        steps = self.timeline.steps(variable, readings.steps, readings.seconds, count, place, faults)
+        states, numbers = self._states(variable, readings, faults)
+        seconds = np.broadcast_to(np.nan, count) if readings.seconds is None else readings.seconds
+        subjects, is_sound = self.world.subjects(readings.entities, count), (steps != REFUSED) & (states != REFUSED)
+        if not is_sound.all():  # the others go in, so that their faults are found too
+            rows = np.flatnonzero(is_sound)
+            subjects, steps, states, numbers, seconds = (
+                subjects[rows],
+                steps[rows],
+                states[rows],
+                numbers[rows],
+                seconds[rows],
+            )
+            place = lambda row: readings.place(rows[row])  # noqa: E731
+        keys = key_of(subjects, steps if variable.timed else 0)
         if readings.rules_out:
             for row in np.flatnonzero(~np.isnan(numbers))[:1]:
                 raise FindingError(f"{place(row)}: one number cannot rule out a whole band; name the band")
@@ -136,26 +151,31 @@ class Findings:
             self._weights |= {first + row: (positions != state) * 1.0 for row, state in enumerate(states.tolist())}
         else:
             first = self._append(variable, keys, steps, states, place)
-            self._log.values["number"][first:] = numbers
-            self._log.values["seconds"][first:] = np.nan if readings.seconds is None else readings.seconds
+            self._log.values["number"][first:], self._log.values["seconds"][first:] = numbers, seconds
 
     def states(self, variable: Variable, readings: Readings) -> tuple[Ints, Floats]:
         """Each reading's state, and its number in the variable's unit if that fell in a band."""
-        place, codes, faults = readings.place, readings.codes, Faults()
-        numbers = np.where(variable.states.bands is not None, readings.numbers, np.nan)
+        faults = Faults()
+        found = self._states(variable, readings, faults)
+        faults.raise_any()
+        return found
+
+    def _states(self, variable: Variable, readings: Readings, faults: Faults) -> tuple[Ints, Floats]:
+        place, codes, amounts = readings.place, readings.codes, readings.numbers
         if readings.unit:
-            numbers = in_unit(numbers, readings.unit, variable.unit, f"{place(0)}, {variable.name}")
-        positions, used = np.full(len(numbers), _WEIGHED), np.bincount(codes, minlength=len(numbers)) > 0
-        for code in np.flatnonzero(np.isnan(numbers) & used).tolist():
+            amounts = in_unit(amounts, readings.unit, variable.unit, f"{place(0)}, {variable.name}")
+        numbers, most = np.where(variable.states.bands is not None, amounts, np.nan), len(faults.errors) + Faults.SHOWN
+        positions = np.where(np.isnan(numbers), REFUSED, _WEIGHED)
+        for code in np.flatnonzero(np.isnan(numbers) & (np.bincount(codes, minlength=len(numbers)) > 0)).tolist():
+            label, amount = readings.labels[code], amounts[code]
+            if abs(amount - readings.numbers[code]) > 0:  # as written, it could name the wrong state
+                label = f"{label} {readings.unit} ({amount:g} {variable.unit})"
             try:
-                positions[code], numbers[code] = find_state(
-                    self.world, variable, readings.labels[code], readings.numbers[code]
-                )
+                positions[code], numbers[code] = find_state(self.world, variable, label, amount)
             except ReasonerError as error:
                 faults.add(FindingError(f"{place(int(np.argmax(codes == code)))}: {error}"))
-                if len(faults.errors) == Faults.SHOWN:
+                if len(faults.errors) == most:
                     break
-        faults.raise_any()
         states, numbers = positions[codes], numbers[codes]
         rows = np.flatnonzero(states == _WEIGHED)
         if len(rows):
@@ -165,35 +185,15 @@ class Findings:
 
     def start_of(self, variable: Variable) -> float | None:
         """When step 0 begins, in POSIX seconds."""
-        clock = variable.clock
-        if self.start is not None or clock.start is not None:
-            return clock.start if self.start is None else self.start
-        return None if self.earliest is None or clock.step is None else self.earliest // clock.step * clock.step
+        return self.timeline.start_of(variable.clock)
 
     def steps(
         self, variable: Variable, stated: Floats | None, seconds: Floats | None, count: int, place: Callable[[int], str]
     ) -> Ints:
-        steps = np.full(count, np.nan) if stated is None else stated.copy()
-        rows = np.flatnonzero(np.isnan(steps) & (False if seconds is None else ~np.isnan(seconds)))
-        start, length = self.start_of(variable), variable.clock.step
-        if len(rows) and seconds is not None and start is not None and length:
-            # Timestamps are good to a microsecond, and one on a step's edge must not round into the step before.
-            steps[rows] = np.floor((seconds[rows] - start + 5e-7) / length)
-            for row in rows[steps[rows] < 0][: int(variable.timed)]:
-                raise FindingError(
-                    f"{place(row)}: {format_time(seconds[row])} is before the start, {format_time(start)}"
-                )
-            steps[rows[steps[rows] < 0]] = np.nan
-        elif len(rows) and variable.timed:
-            lacking = "a start" if length else "a mebn:stepDuration on its theory"
-            raise FindingError(f"{place(rows[0])}: a timestamp for {variable.name} needs {lacking}")
-        for row in np.flatnonzero(np.isnan(steps))[: int(variable.timed)]:
-            raise FindingError(f"{place(row)}: {variable.name} has time, so this needs a step or a time")
-        for row in np.flatnonzero((steps < 0) | (steps > LAST_STEP) | (steps != np.floor(steps)) & ~np.isnan(steps))[
-            :1
-        ]:
-            raise FindingError(f"{place(row)}: a step is a whole number from 0 to {LAST_STEP:,}, not {steps[row]:g}")
-        return np.nan_to_num(steps, nan=TIMELESS).astype(np.int64)
+        faults = Faults()
+        steps = self.timeline.steps(variable, stated, seconds, count, place, faults)
+        faults.raise_any()
+        return steps
 
     def apply(self, rows: Ints, nodes: Ints, evidence: Evidence, faults: Faults) -> None:
         """Enter rows as evidence on their nodes. They must be all the rows in force for those nodes."""
@@ -221,10 +221,15 @@ class Findings:
             means = np.array([float(f"{mean:.13g}") for mean in means])  # so that a mean on an edge is on it
             owners = [*self.world.entities(split(records["key"][first])[0], variable.arity), first][0]
             return banded(self.world, variable, means, owners, lambda i: self.place(rows[first[i]]))
-        priority: Mapping[str, Floats] = {"min": -records["state"], "max": records["state"], "last": records["seconds"]}
-        if variable.combine in priority:
-            order = np.lexsort((priority[variable.combine], group))
-            return records["state"][order[np.cumsum(np.bincount(group)) - 1]]
+        if variable.combine in ("min", "max", "last"):
+            order = np.lexsort((rows, group))
+            records, group = records[order], group[order]
+            priority = [records["state"] * (-1 if variable.combine == "min" else 1)]
+            if variable.combine == "last":
+                has_time = ~np.isnan(records["seconds"])
+                has_step = has_time | (records["step"] != TIMELESS)
+                priority = [_carried(records["seconds"], has_time, group), _carried(records["step"], has_step, group)]
+            return records["state"][np.lexsort((*priority, group))[np.cumsum(np.bincount(group)) - 1]]
         faults = Faults()
         for same in groups(group)[: Faults.SHOWN]:
             differing = listing(self.describe(row) for row in rows[same][distinct(records["state"][same])[0]])
@@ -232,3 +237,9 @@ class Findings:
             faults.add(ContradictionError(f"{differing} cannot both be true, and {remedy}"))
         faults.raise_any()
         raise AssertionError
+
+
+def _carried(values: Floats, is_known: Flags, group: Ints) -> Ints:
+    """Ranks within ascending groups. A row without a value ties with the highest before it, so load order decides."""
+    ranks = np.unique(np.where(is_known, values, -np.inf), return_inverse=True)[1] + group * len(values)
+    return np.where(is_known, ranks, np.maximum.accumulate(ranks))

@@ -41,9 +41,11 @@ class Frame:
             self.grounder, self.resident, self.keys[rows], columns, self.owner[rows] if len(self.owner) else self.owner
         )
 
-    def error(self, node: s.Node, row: int, cause: str) -> ModelError:
+    def error(self, node: s.Node, row: int, cause: str, likewise: Ints | Flags | None = None) -> ModelError:
+        """`likewise` picks all the rows with this fault. The steps of one subject count once."""
         name = self.grounder.world.node_name(self.resident.variable, self.keys[row])
-        return self.resident.source.error(node.at, f"for {name}, {cause}")
+        others = 0 if likewise is None else len(np.unique(split(self.keys[likewise])[0])) - 1
+        return self.resident.source.error(node.at, f"for {name}, {cause}" + f" (and {others:,} more)" * (others > 0))
 
     @cached_property
     def _solutions(self) -> tuple[Ints, Ints, Ints]:
@@ -56,11 +58,13 @@ class Frame:
         of_row, of_solution, _ = self._solutions
         return np.bincount(of_solution)[of_row]
 
-    def _distinct(self, names: tuple[str, ...]) -> tuple[Ints, Ints, list[Ints]]:
+    def _distinct(self, names: tuple[str, ...], by_value: bool = False) -> tuple[Ints, Ints, list[Ints]]:
         """The distinct bindings of some variables: where each row's start, how many it has, and their values."""
         of_row, of_solution, places = self._solutions
         stored = self.grounder.world.solutions(self.resident).columns
         columns = [of_solution, *(stored[name].values[places] for name in names)]
+        if by_value:
+            columns[1:] = map(self.grounder.world.by_value, columns[1:])
         is_bound = np.all([np.ones(len(places), bool), *(column != UNBOUND for column in columns[1:])], axis=0)
         columns = [column[is_bound] for column in columns]
         first, _ = distinct(*columns)
@@ -70,11 +74,13 @@ class Frame:
     def column(self, variable: s.Var) -> Ints:
         if variable.name not in self.columns:
             first, counts, (values,) = self._distinct((variable.name,))
+            if (counts > 1).any():
+                first, counts, (values,) = self._distinct((variable.name,), by_value=True)
             for row in np.flatnonzero(counts != 1)[:1]:
                 found = listing(sorted(map(self.grounder.world.term_name, values[first[row] :][: counts[row]])))
                 has = f"the values {found}" if found else "no value"
                 raise self.error(
-                    variable, row, f"?{variable.name} has {has}; outside an aggregate it needs exactly one"
+                    variable, row, f"?{variable.name} has {has}; outside an aggregate it needs exactly one", counts != 1
                 )
             self.columns[variable.name] = values[first]
         return self.columns[variable.name]

@@ -1,10 +1,12 @@
 """Nodes and findings as people type them: `depth(uuv1, 3) = 42.5`, `occurs(escort, 2..5) = true`."""
 
 import re
+import sys
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -27,6 +29,7 @@ Stated: TypeAlias = str | Iterable[str] | Mapping[str, Value]
 """Findings or interventions: `{"hostile(c1)": True}`, or text such as `"hostile(c1) = true"`."""
 
 STEPS_IN_A_RANGE = 1_000_000
+_TIMESTAMP = re.compile(r"\d{4}-\d\d-")
 _ARGUMENT = r"""<[^<>\s]*>|"[^"]*"|[^\s,()<"][^,()]*?"""
 _NODE = rf"\s*(<[^<>\s]*>|[^\s()=]+)\s*\(\s*((?:(?:{_ARGUMENT})\s*(?:,\s*(?:{_ARGUMENT})\s*)*)?)\)\s*"
 
@@ -48,7 +51,7 @@ class Notation:
         self._random = Names(self._world.theory.variables, "random property")
 
     def variable(self, name: str) -> Variable:
-        prefixes, vocabulary = self._world.graph.prefixes, self._world.vocabulary
+        name, prefixes, vocabulary = str(name), self._world.graph.prefixes, self._world.vocabulary
         if not self._random.get(name, prefixes) and vocabulary.properties.get(name, prefixes):
             raise UnknownName(f"{name} is a fact, not a random property: no MFrag defines it")
         return self._world.theory.variables[self._random.find(name, prefixes)]
@@ -61,21 +64,24 @@ class Notation:
         except ReasonerError as error:
             raise QueryError(f"{str(text).strip()[:200]}: {error}") from None
 
-    def _nodes(self, text: str, as_of: int | None, is_finding: bool = False) -> Nodes:
+    def _written(self, text: str) -> tuple[Variable, list[str]]:
         written = re.fullmatch(_NODE, text) if isinstance(text, str) and len(text) < 5000 else None
         if not written:
-            usage = self.variable(text.strip()).usage if re.fullmatch(r"\s*[\w:]+\s*", str(text)) else "danger(uuv1)"
+            is_name = isinstance(text, str) and re.fullmatch(r"\s*[\w:]+\s*", text)
+            usage = self.variable(text.strip()).usage if is_name else "danger(uuv1)"
             raise QueryError(f"a node is written as in {usage}")
-        variable, graph = self.variable(written[1]), self._world.graph
+        variable = self.variable(written[1])
         arguments = [part.strip().strip('"') for part in re.findall(rf"({_ARGUMENT})\s*(?:,\s*|$)", written[2])]
         if len(arguments) != variable.arity + variable.timed:
             raise QueryError(f"{variable.name} is written {variable.usage}")
+        return variable, arguments
+
+    def _nodes(self, text: str, as_of: int | None) -> Nodes:
+        (variable, arguments), graph = self._written(text), self._world.graph
         steps, seconds = self._when(arguments.pop(), as_of) if variable.timed else (None, None)
         count = 1 if steps is None else len(steps)
         terms = graph.terms.number([self._entity(name) for name in arguments])
         entities = [np.full(count, term) for term in terms]
-        if is_finding and seconds is not None and self._findings.earliest is None:
-            self._findings.earliest = seconds[0]
         at = self._findings.steps(variable, steps, seconds, count, lambda _: "its step") if variable.timed else 0
         return Nodes(variable, entities, key_of(self._world.subjects(entities, count), at), steps, seconds)
 
@@ -83,7 +89,7 @@ class Notation:
         return self._world.vocabulary.entities.find(name, self._world.graph.prefixes)
 
     def _when(self, text: str, as_of: int | None) -> tuple[Floats | None, Floats | None]:
-        if re.match(r"\d{4}-\d\d-", text):
+        if _TIMESTAMP.match(text):
             return None, np.array([parse_time(text)])
         ends = [self._step(end.strip(), as_of) for end in text.split("..")]
         if len(ends) > 2 or ends[-1] < ends[0]:
@@ -105,10 +111,22 @@ class Notation:
             raise QueryError("`latest` has no meaning until there is a finding at some step")
         return latest
 
+    def _expected(self, stated: Stated) -> list[tuple[str, Value]]:
+        """Nodes and their values. The earliest timestamp among them fixes the start, if nothing has yet."""
+        pairs, times = _pairs(stated), []
+        for node, _ in pairs if self._findings.timeline.earliest is None else ():
+            if _TIMESTAMP.search(str(node)):
+                with suppress(ReasonerError):  # it is met again, and reported, with its finding
+                    variable, arguments = self._written(node)
+                    times += [parse_time(arguments[-1])] if variable.timed and _TIMESTAMP.match(arguments[-1]) else []
+        if times:
+            self._findings.expect(min(times))
+        return pairs
+
     def observe(self, stated: Stated) -> None:
         """Append findings to the log."""
         faults = Faults()
-        for node, value in _pairs(stated):
+        for node, value in self._expected(stated):
             with faults.collect():
                 nodes, text = self._finding(node, value)
                 if isinstance(value, Mapping):
@@ -120,7 +138,7 @@ class Notation:
 
     def interventions(self, stated: Stated) -> list[Intervention]:
         found = []
-        for node, value in _pairs(stated):
+        for node, value in self._expected(stated):
             nodes, text = self._finding(node, value)
             variable = nodes.variable
             if isinstance(value, Mapping):
@@ -143,7 +161,7 @@ class Notation:
     def _finding(self, node: str, value: Value) -> tuple[Nodes, str]:
         text = f"{str(node).strip()} = {label(value)}"[:300]
         try:
-            return self._nodes(node, None, is_finding=True), text
+            return self._nodes(node, None), text
         except ReasonerError as error:
             raise FindingError(f"{text}: {error}") from None
 
@@ -158,7 +176,7 @@ def likelihood(stated: Weights, position: Callable[[str], int], states: int, tex
             state = position(label(name))
         except ReasonerError as error:
             raise FindingError(f"{text}: {error}") from None
-        if state < 0 or state in listed or not isinstance(weight, Real) or not 0 <= float(weight) < np.inf:
+        if state < 0 or state in listed or not isinstance(weight, Real) or not _is_weight(weight):
             raise FindingError(f"{text}: a likelihood gives each state at most one weight, a number from 0 up")
         weights[state] = weight
         listed.add(state)
@@ -167,10 +185,19 @@ def likelihood(stated: Weights, position: Callable[[str], int], states: int, tex
     return weights
 
 
-def _pairs(stated: Stated) -> Iterable[tuple[str, Value]]:
+def _is_weight(number: Any) -> bool:
+    return bool(0 <= number <= sys.float_info.max)
+
+
+def _pairs(stated: Any) -> list[tuple[str, Value]]:
+    if hasattr(stated, "tolist"):  # an array or a Series, which is a mapping if nodes label it
+        items = list(stated.items()) if hasattr(stated, "items") else []
+        if items and all(isinstance(node, str) for node, _ in items):
+            return [pair for node, value in items for pair in _pairs({node: value})]
+        stated = stated.tolist()
     if isinstance(stated, Mapping):
         return [(node, read_value(value, node) if isinstance(value, str) else value) for node, value in stated.items()]
-    pairs = []
+    pairs: list[tuple[str, Value]] = []
     for text in [stated] if isinstance(stated, str) or not isinstance(stated, Iterable) else stated:
         written = re.fullmatch(r"(.*?\))\s*==?\s*(\S.*)", text.strip(), re.DOTALL) if isinstance(text, str) else None
         if not written:

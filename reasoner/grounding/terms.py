@@ -9,7 +9,7 @@ from reasoner.grounding.world import FactFault, key_of
 from reasoner.language import syntax as s
 from reasoner.language.states import States
 from reasoner.language.theory import is_lagged
-from reasoner.model.arrays import Array, Floats, Ints
+from reasoner.model.arrays import Array, Flags, Floats, Ints
 
 
 class Terms(Algebra):
@@ -41,11 +41,15 @@ class Terms(Algebra):
             values = self.world.fact(node.property, subjects.data.astype(np.int64).ravel())
         except FactFault as fault:
             row, _ = subjects.first(subjects.data == subjects.data.flat[fault.row])
-            raise self.frame.error(node, row, str(fault)) from None
+            raise self.frame.error(node, row, str(fault), self._rows(subjects, fault.likewise)) from None
         # Entities differ far more often than their facts do, and equal facts should share a table.
         kinds = Table.by_row(values.reshape(len(subjects.data), -1))
         data = kinds.data.reshape(-1, *subjects.data.shape[1:])
         return Table(subjects.axes, data, None if kinds.kind is None else kinds.kind[subjects.kinds(len(self.frame))])
+
+    def _rows(self, table: Table, marked: Flags | None) -> Flags | None:
+        """The rows of the frame whose part of a table has a marked entry."""
+        return None if marked is None else marked.reshape(len(table.data), -1).max(axis=1)[table.kinds(len(self.frame))]
 
     def _read(self, node: s.Node, values: Floats, wanted: str) -> Table:
         """A term's table with these values in place of its terms. NaN marks a term that will not do."""
@@ -59,7 +63,12 @@ class Terms(Algebra):
                 if isinstance(node, s.Fact)
                 else "it"
             )
-            raise self.frame.error(node, row, f"{what} is {self.world.term_name(term)}, which is not {wanted}")
+            raise self.frame.error(
+                node,
+                row,
+                f"{what} is {self.world.term_name(term)}, which is not {wanted}",
+                self._rows(terms, np.isnan(values)),
+            )
         return Table(terms.axes, values, terms.kind)
 
     def amount(self, node: s.Node) -> Table:

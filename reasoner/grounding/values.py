@@ -5,8 +5,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from reasoner.graph.tables import TRUTH, in_unit
+from reasoner.graph.literals import TRUTH
 from reasoner.graph.terms import NUMBER, plain
+from reasoner.graph.units import in_unit
 from reasoner.graph.vocabulary import UnknownName, loosely
 from reasoner.grounding.world import FactFault, World
 from reasoner.language.theory import Variable

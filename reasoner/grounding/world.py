@@ -8,10 +8,10 @@ import pyoxigraph as ox
 
 from reasoner.graph.readings import OBSERVATION_PROPERTIES
 from reasoner.graph.store import UNBOUND
-from reasoner.graph.terms import is_iri, plain
+from reasoner.graph.terms import is_iri, is_literal, plain
 from reasoner.graph.vocabulary import Vocabulary
 from reasoner.language.theory import Fragment, Resident, Theory, Variable
-from reasoner.model.arrays import Growing, Index, Ints, Numbering, distinct
+from reasoner.model.arrays import Flags, Growing, Index, Ints, Numbering, distinct
 from reasoner.model.errors import ModelError, TooLargeError, listing
 
 SOLUTIONS = 10_000_000
@@ -99,6 +99,8 @@ class World:
         entities = self.entities(split(np.array([key]))[0], variable.arity)
         head = next(resident.head for resident in variable.residents if resident.fragment is widest)
         bound = listing(f"?{name} = {self.term_name(column[0])}" for name, column in zip(head, entities, strict=True))
+        for term in filter(is_literal, (self.graph.terms.items[column[0]] for column in entities)):
+            return f"{self.node_name(variable, key)} does not exist: {term} is a literal, not an entity"
         pattern = " ".join(widest.context.pattern.split())
         others = listing((fragment.name for fragment in fragments if fragment is not widest), "or")
         return (
@@ -113,14 +115,25 @@ class World:
             self.graph.complete([name])
             owners, values = self.graph.numbered(f"SELECT ?s ?o {{ ?s {name} ?o }}")
             order = np.argsort(owners)
-            self._facts[name] = owners[order], values[order]
+            owners, values = owners[order], values[order]
+            if (owners[1:] == owners[:-1]).any():
+                kept = distinct(owners, self.by_value(values))[0]
+                owners, values = owners[kept], values[kept]
+            self._facts[name] = owners, values
         owners, values = self._facts[name]
         first, end = np.searchsorted(owners, subjects), np.searchsorted(owners, subjects, "right")
         for row in np.flatnonzero(end - first != 1)[:1]:
             found = listing(sorted(map(self.term_name, values[first[row] : end[row]])))
             has = f"the values {found}" if found else "no value"
-            raise FactFault(f"{self.term_name(subjects[row])} has {has} for {plain(name)}, and needs exactly one", row)
+            cause = f"{self.term_name(subjects[row])} has {has} for {plain(name)}, and needs exactly one"
+            raise FactFault(cause, row, end - first != 1)
         return values[first]
+
+    def by_value(self, terms: Ints) -> Ints:
+        """The terms, with one spelling for each number, so that 2 and 2.0 are one value."""
+        numbers = self.graph.numbers(terms)
+        _, first, which = np.unique(numbers, return_index=True, return_inverse=True)
+        return np.where(np.abs(numbers) < 2**53, terms[first][which], terms)
 
     @cached_property
     def store_without_findings(self) -> ox.Store:
@@ -131,9 +144,9 @@ class World:
 
 
 class FactFault(ModelError):
-    def __init__(self, cause: str, row: int) -> None:
+    def __init__(self, cause: str, row: int, likewise: Flags | None = None) -> None:
         super().__init__(cause)
-        self.row = row
+        self.row, self.likewise = row, likewise
 
 
 class Solutions:

@@ -8,9 +8,10 @@ import pyoxigraph as ox
 
 from reasoner.graph.patterns import properties_read, roles
 from reasoner.graph.readings import OBSERVATION_PROPERTIES
-from reasoner.graph.sparql import SparqlFault, tokens, vet
+from reasoner.graph.sparql import SparqlFault, term_of, tokens, vet
+from reasoner.graph.spelling import misspelling
 from reasoner.graph.terms import PREFIXES, is_built_in, plain
-from reasoner.graph.vocabulary import UnknownName, Vocabulary, expand
+from reasoner.graph.vocabulary import UnknownName, Vocabulary
 from reasoner.language.source import Source
 from reasoner.model.errors import Faults
 
@@ -62,14 +63,18 @@ def read_context(source: Source, home: str, vocabulary: Vocabulary, random: Coll
         is_opening &= role != "break"
         if token.kind == "variable" and role != "expression" and is_opening:
             anchored.add(token.text[1:])
-        term = expand(token.text, prefixes) or "" if token.kind == "name" else ""
+        term = term_of(token, prefixes)
         if term in random or term in OBSERVATION_PROPERTIES:
             what = "is random" if term in random else "states findings"
             faults.add(source.error(token.at, f"{plain(term)} {what}, and a context reads only facts"))
         elif term and role in ("class", "property") and not is_built_in(term):
             try:
-                (vocabulary.classes if role == "class" else vocabulary.properties).find(token.text, prefixes)
+                (vocabulary.classes if role == "class" else vocabulary.properties).find(
+                    token.text.replace("\\", ""), prefixes
+                )
             except UnknownName as error:
                 faults.add(source.error(token.at, str(error).replace("not a known", "not a declared")))
+        elif term and (slip := misspelling(term, vocabulary)):
+            faults.add(source.error(token.at, slip))
     variables = frozenset(variable.value for variable in solutions.variables)
     return Context(source, prefixes, pattern, variables, frozenset(anchored), properties_read(pattern, prefixes))

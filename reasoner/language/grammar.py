@@ -53,6 +53,9 @@ def _parse(source: Source, prefixes: frozenset[str], whole: bool) -> Any:
             rf"([A-Za-z][\w-]*):(?=[A-Za-z]{_LETTER}*\()", text[max(error.loc - 30, 0) : error.loc + 30]
         ):
             found += f" (the prefix {prefix[1]}: is not declared)" * (prefix[1] not in prefixes | RESERVED)
+        joined = re.search(rf"(?<![\w:])([\w-]+):({LOCAL})\s*$", text[max(error.loc - 60, 0) : error.loc])
+        if joined and joined[1] in prefixes and "':'" in error.msg:
+            found += f" ({joined[1]}: is a prefix, so this is one name; for a state, write '{joined[1]}: {joined[2]}')"
         raise source.error(error.loc, f"{error.msg.replace('Expected', 'expected')}, found {found}") from None
     except RecursionError:
         raise source.error(0, f"the text nests deeper than the limit of {NESTING}") from None

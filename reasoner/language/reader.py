@@ -4,6 +4,7 @@ It takes two passes. The heads say which properties are random, which entailment
 only after entailment, which gives the states.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from graphlib import CycleError, TopologicalSorter
 
@@ -12,7 +13,7 @@ from reasoner.graph.readings import Signature
 from reasoner.graph.terms import MEBN, iri, is_iri, is_literal, namespace, plain
 from reasoner.graph.vocabulary import Links, UnknownName, Vocabulary
 from reasoner.language import syntax as s
-from reasoner.language.clocks import set_clocks
+from reasoner.language.clocks import TIME_SETTINGS, set_clocks
 from reasoner.language.context import Context, read_context, split_prefixes
 from reasoner.language.grammar import parse_head, parse_resident
 from reasoner.language.resolve import Resolver
@@ -98,10 +99,12 @@ class TheoryReader:
     def read(self) -> Theory:
         """The theory. If there are faults, it holds only the residents that have none."""
         self._check_annotations()
+        self._check_settings()
         variables: dict[str, Variable | None] = dict.fromkeys(self.signatures)
         for name in variables:
             with self._faults.collect():
-                variables[name] = self._variable(name)
+                variables[name] = variable = self._variable(name)
+                self.signatures[name] = self.signatures[name]._replace(states=variable.states.names)
         overrides = Links(self._graph.pairs("mebn:overrides"))
         fragments = [self._fragment(draft, variables, overrides) for draft in self._drafts]
         theory = Theory({name: found for name, found in variables.items() if found}, list(filter(None, fragments)))
@@ -181,8 +184,7 @@ class TheoryReader:
         for link, kind, known in (("partOf", "MTheory", theories), ("overrides", "MFrag", self._declared)):
             for subject, target in graph.pairs(f"mebn:{link}"):
                 if target not in known:
-                    near = [other for other in known if plain(other) == plain(target)]
-                    hint = f"; did you mean {near[0]}?" if near else suggest(plain(target), map(plain, known))
+                    hint = _hint(target, known)
                     self._fault(subject, f"its mebn:{link}, {plain(target)}, is not a declared mebn:{kind}{hint}")
         for annotation, what in _NOT_YET.items():
             for subject in graph.matches(f"?x mebn:{annotation} ?value")[:1]:
@@ -192,6 +194,26 @@ class TheoryReader:
                 k for k, n in numbers.items() if n != n
             ]:
                 self._faults.add(ModelError(f"the mebn:{kind} of {plain(state)} must be one number"))
+
+    def _check_settings(self) -> None:
+        """A setting on the wrong subject would have no effect."""
+        graph, properties = self._graph, self._vocabulary.declared_properties
+        wholes = set(graph.matches("{ ?x a mebn:MTheory } UNION { ?x a owl:Ontology }"))
+        strays = [
+            (setting, subject, stated[0][1])
+            for (setting, subject), stated in self._library.settings.items()
+            if stated and subject not in (wholes if setting in TIME_SETTINGS else properties)
+        ]
+        results = "{ ?x sosa:observedProperty ?p } UNION { ?o sosa:hasResult ?x }"
+        measured = set(graph.matches(results)) if strays else set()
+        strays = [stray for stray in strays if stray[0] != "unit" or stray[1] not in measured]
+        for setting, subject, document in strays[: Faults.SHOWN]:
+            is_time = setting in TIME_SETTINGS
+            kind = "a mebn:MTheory or an owl:Ontology" if is_time else "a declared property"
+            kind += ", an observation or its result" * (setting == "unit")
+            place = self._library.locate(subject, iri(f"mebn:{setting}")) or f"{document.name}: "
+            hint = _hint(subject, wholes if is_time else properties)
+            self._faults.add(ModelError(f"{place}{plain(subject)} has mebn:{setting}, but is not {kind}{hint}"))
 
     def _check_cycles(self, theory: Theory) -> None:
         """Find what persists, and the cycles that no facts could avoid. Grounding finds the others."""
@@ -235,3 +257,8 @@ class TheoryReader:
                 if all(other.variable is not parent.variable for other in fragment.residents):
                     triples.append((fragment.term, iri("mebn:hasInput"), parent.variable.term))
         self._graph.add(triples)
+
+
+def _hint(term: str, known: Collection[str]) -> str:
+    twins = sorted(other for other in known if plain(other) == plain(term))
+    return f"; did you mean {twins[0]}?" if twins else suggest(plain(term), map(plain, known))

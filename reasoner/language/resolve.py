@@ -228,6 +228,9 @@ class Resolver:
         if len(owners) == 2 and owners[0].states.terms != owners[1].states.terms:
             if not set(owners[0].states.terms) & set(owners[1].states.terms) and node.symbol in ("=", "!="):
                 raise self._fault(node, f"{owners[0].name} and {owners[1].name} have no state in common")
+            if node.symbol not in ("=", "!=") and any(owner.states.bands for owner in owners):
+                cause = f"{owners[0].name} and {owners[1].name} do not have the same bands"
+                raise self._fault(node, f"{cause}, so '{node.symbol}' cannot compare them. Compare each with a state")
         elif owners:
             states = owners[0].states
             sides = [side if isinstance(side, s.Random | s.Fact) else self.state(side, owners[0]) for side in sides]

@@ -55,8 +55,9 @@ class States:
         return {key: i for keys in (self.names, self.terms) for i, key in enumerate(keys)}
 
     def find(self, name: str, prefixes: Mapping[str, str], owner: str, home: str = "") -> int:
-        for key in (name, expand(name, prefixes), f"<{home}{name}>"):
-            if key in self.positions:
+        # A band has no namespace, but one that is named with a reserved word needs a prefix.
+        for key in (name, expand(name, prefixes), f"<{home}{name}>", self.bands and name.removeprefix(":")):
+            if isinstance(key, str) and key in self.positions:
                 return self.positions[key]
         if sharing := [term for term in self.terms if plain(term) == name]:
             raise UnknownName(f"the state {name} of {owner} is ambiguous: it could be {listing(sharing, 'or')}")
@@ -89,6 +90,8 @@ def states_of_range(name: str, vocabulary: Vocabulary) -> States:
     if not sets or (name not in vocabulary.object_properties and not any(sets)):
         raise ModelError(f"{plain(name)} has no states: give it the range xsd:boolean, a class as range, or mebn:bands")
     members = set.intersection(*sets)
+    if any(member.startswith("_:") for member in members):
+        raise ModelError(f"an individual in the range of {plain(name)} is a blank node, but a state needs a name")
     ranks = {member: vocabulary.ranks.get(member, number(member)) for member in members}
     is_ordered = len(set(ranks.values())) == len(members) and not any(map(math.isnan, ranks.values()))
     terms = tuple(
