@@ -2,6 +2,7 @@
 
 import random
 
+import numpy as np
 import pandas as pd
 import pytest
 from conftest import ENDURANCE, HARBOUR, fragment
@@ -195,3 +196,212 @@ def test_thousands_of_likelihoods_on_one_node_cancel(harbour):
     before = harbour.ask("hostile(c3)")
     harbour.observe(["hostile(c3) = [true: 0.9, false: 0.1]"] * 2000 + ["hostile(c3) = [true: 0.1, false: 0.9]"] * 2000)
     assert dict(harbour.ask("hostile(c3)")) == pytest.approx(dict(before))
+
+
+def stepping(duration):
+    return DEPTH.replace("PT10M", duration)
+
+
+@pytest.mark.parametrize(("duration", "step"), [("PT0.1S", 10), ("PT0.2S", 5), ("PT0.05S", 20), ("PT0.001S", 1000)])
+def test_steps_shorter_than_a_second(model, duration, step):
+    kb = model(stepping(duration), csv="entity,time,depth\nx,2026-01-01T00:00:00Z,3\nx,2026-01-01T00:00:01Z,3\n")
+    assert (seen(kb, "depth(x, 0)"), kb.latest) == ("shallow", step)
+
+
+def test_rows_with_a_step_and_a_time_fix_the_start_or_must_agree_with_it(model):
+    log = "entity,step,time,depth\nx,5,2026-01-01T00:53Z,20\nx,,2026-01-01T01:00Z,3\n"
+    assert model(DEPTH, csv=log).latest == model(DEPTH, csv=log, start="2026-01-01").latest == 6
+    with pytest.raises(reasoner.FindingError, match=r"line 2: .* is in step 4, not 5"):
+        model(DEPTH, csv=log, start="2026-01-01T00:10")
+
+
+def test_steps_may_count_rows_while_no_finding_relies_on_time(model):
+    log = "entity,step,time,depth\nx,0,2026-01-01T00:00:00Z,20\nx,1,2026-01-01T00:00:05Z,3\n"
+    assert model(DEPTH.replace(':T mebn:stepDuration "PT10M"^^xsd:duration .', ""), csv=log).latest == 1
+    kb = model(DEPTH, csv=log)
+    assert (kb.latest, kb.time_of("depth", 0)) == (1, None)
+    with pytest.raises(reasoner.FindingError, match=r"do not keep pace.*line 3"):
+        kb.observe("depth(x, 2026-01-01T00:30:00Z)", 3)
+    with pytest.raises(reasoner.FindingError, match=r"line 4: .*do not keep pace"):
+        model(DEPTH, csv=log + "x,,2026-01-01T00:30:00Z,3\n")
+
+
+def test_the_earliest_timestamp_of_a_call_gives_the_start(model):
+    kb = model(DEPTH)
+    kb.observe(["depth(x, 2026-01-01T00:50:00Z) = 20", "depth(x, 2026-01-01T00:10:00Z) = 3"])
+    assert [seen(kb, f"depth(x, {step})") for step in (0, 4)] == ["shallow", "deep"]
+
+
+def test_last_goes_by_step_then_time_then_load_order(model):
+    rules = ':depth mebn:combine "last" . :level mebn:combine "last" .'
+    assert seen(model(DEPTH, rules, csv="entity,step,level\nx,5,High\nx,1,Low\n"), "level(x)") == "High"
+    kb = model(DEPTH, rules, csv="entity,time,depth\nx,2026-01-01T00:01:00Z,20\n")
+    for when, value, band in [
+        ("0", 2, "shallow"),
+        ("2026-01-01T00:05Z", 40, "beyond"),
+        ("2026-01-01T00:02Z", 2, "beyond"),
+    ]:
+        kb.observe(f"depth(x, {when})", value)
+        assert seen(kb, "depth(x, 0)") == band
+
+
+def members(kb, kind):
+    return sorted(row["x"].name for row in kb.sparql(f"SELECT ?x {{ ?x a {kind} }}"))
+
+
+def test_rows_that_differ_in_case_are_different_entities(model):
+    table = "entity,type,near\nk1,Ship,\nK1,Ship,Red\nred,Ship,X\nT,Ship,\nM/V Aurora,Ship,\nपोत,Ship,\n"
+    kb = model(DEPTH, csv=table)
+    assert members(kb, ":Ship") == ["K1", "M/V Aurora", "T", "k1", "red", "पोत"]
+    assert kb.sparql("ASK { :K1 :near :Red . :red :near :x . :पोत a :Ship FILTER NOT EXISTS { :T a :Ship } }")
+
+
+def test_a_link_finds_the_row_of_a_later_table(write):
+    links, rows = write("links.csv", "entity,near\nc1,C2\n"), write("rows.csv", "entity,type\nC2,Vehicle\n")
+    assert reasoner.load(*HARBOUR, links, rows).sparql("ASK { :c1 :near :C2 }")
+
+
+def test_no_shipped_term_captures_a_row(write):
+    names = ["Low", "low", "probe", "terrain", "threat"]
+    table = write("fleet.csv", "entity,type\n" + "".join(f"{name},AUV\n" for name in names))
+    kb = reasoner.load("threat", table)
+    assert not any("w3id.org" in row["x"] for row in kb.sparql("SELECT ?x { ?x a mar:AUV }"))
+    assert list(kb.ask_all("threatLevel", 0)) == names
+    assert kb.ask("threatLevel(Low, 0)")
+
+
+def test_an_entity_that_the_user_coins_in_a_shipped_namespace_is_theirs(write):
+    own = write("own.ttl", "<https://w3id.org/maritime-reasoner/maritime#petrel> a owl:NamedIndividual .")
+    assert reasoner.load("threat", own, write("fleet.csv", "entity,type\npetrel,AUV\n")).sparql(
+        "ASK { mar:petrel a mar:AUV }"
+    )
+
+
+def test_na_counts_where_it_is_a_state_or_an_entity(model):
+    areas = ":area a owl:ObjectProperty ; rdfs:range :Ship . :NA a :Ship . :Med a :Ship ."
+    table = "entity,area,near,level,size\nx,NA,NA,NA,NA\n"
+    kb = model(DEPTH, areas, fragment("?v a :Boat", "area(?v) ~ uniform"), csv=table)
+    assert (seen(kb, "area(x)"), seen(kb, "level(x)"), kb.sparql("ASK { :x :near :NA }")) == ("NA", None, True)
+    assert not model(DEPTH, csv="entity,near\nx,NA\n").sparql("ASK { :x :near ?y }")
+
+
+def test_a_unit_is_converted_before_a_value_names_a_state(model):
+    assert seen(model(DEPTH, ':level mebn:unit "m" .', csv="entity,level [cm]\nx,500\n"), "level(x)") == "Mid"
+    with pytest.raises(reasoner.FindingError, match=r"20 cm \(0.2 m\) is not a state"):
+        model(DEPTH, ':level mebn:unit "m" .', csv="entity,level [cm]\nx,20\n")
+
+
+OBSERVED = "[] sosa:hasFeatureOfInterest :x ; mebn:step 0 ; sosa:observedProperty "
+SOUNDING = ':sounding a owl:DatatypeProperty ; mebn:unit "ft" ; {} :depth .'
+
+
+@pytest.mark.parametrize(
+    "turtle",
+    [
+        OBSERVED + ':depth ; sosa:hasSimpleResult "5" .',
+        SOUNDING.format("rdfs:subPropertyOf") + OBSERVED + ":sounding ; sosa:hasSimpleResult 20 .",
+        SOUNDING.format("owl:equivalentProperty") + OBSERVED + ":sounding ; sosa:hasSimpleResult 20 .",
+    ],
+)
+def test_observations_in_other_words(model, turtle):
+    assert seen(model(DEPTH, turtle), "depth(x, 0)") == "shallow"
+
+
+@pytest.mark.parametrize(
+    ("turtle", "message"),
+    [
+        (SOUNDING.format("rdfs:subPropertyOf") + ":x :sounding 20 .", "sounding is in ft, but.*depth, which is in m"),
+        (
+            OBSERVED + ':depth ; sosa:hasSimpleResult 5 ; <https://schema.org/unitCode> "FOT" .',
+            "unitCode>, which is not",
+        ),
+        (
+            OBSERVED + ":depth ; sosa:hasResult [ <http://qudt.org/schema/qudt/value> 5 ; <urn:om#hasUnit> :ft ] .",
+            "hasUnit",
+        ),
+        (OBSERVED + ':depth ; sosa:hasSimpleResult "5"^^<http://qudt.org/vocab/unit/FT> .', "5 is not a state"),
+        (
+            "<urn:o#depth> a sosa:ObservableProperty ." + OBSERVED + "<urn:o#depth> ; sosa:hasSimpleResult 5 .",
+            "not the random",
+        ),
+    ],
+)
+def test_no_unit_or_observation_is_lost(model, turtle, message):
+    with pytest.raises(reasoner.ReasonerError, match=message):
+        model(DEPTH, turtle)
+
+
+def test_a_negative_assertion_on_the_inverse(model):
+    denial = "[] owl:sourceIndividual :y ; owl:assertionProperty :by ; owl:targetIndividual :x ."
+    links = ":x a :Boat . :y a :Boat . :by owl:inverseOf :near ."
+    kb = model(links, denial, fragment("?v a :Boat . ?w a :Boat", "near(?v, ?w) ~ uniform"))
+    assert [seen(kb, "near(x, y)"), seen(kb, "near(y, x)")] == ["false", None]
+
+
+@pytest.mark.parametrize(
+    ("kind", "cell", "text"),
+    [
+        ("time", "12:00:00", "12:00:00"),
+        ("long", "9007199254740993", "9007199254740993"),
+        ("date", "31/01/2026", "2026-01-31"),
+        ("date", "2026-02-30", None),
+        ("integer", "2.5", None),
+        ("nonNegativeInteger", "-3", None),
+    ],
+)
+def test_a_fact_column_follows_its_range(model, kind, cell, text):
+    def load():
+        return model(f":size rdfs:range xsd:{kind} .", csv=f"entity,size\nx,{cell}\n")
+
+    if text:
+        assert load().sparql(f'ASK {{ :x :size ?s FILTER (STR(?s) = "{text}") }}')
+    else:
+        with pytest.raises(reasoner.InputError, match="line 2, column size"):
+            load()
+
+
+def test_a_step_has_no_unit_and_an_excluded_column_may_have_one(model):
+    with pytest.raises(reasoner.InputError, match="steps are counted"):
+        model(DEPTH, csv="entity,step [s],depth\nx,120,3\n")
+    assert seen(model(DEPTH, csv="entity,a,foo [m]\nx,true,1\n", exclude=["foo [m]"]), "a(x)") == "true"
+
+
+def test_a_cell_that_is_a_list_is_refused_unless_excluded():
+    frame = pd.DataFrame({"entity": ["c1"], "near": [["uuv1", "uuv2"]]})
+    with pytest.raises(reasoner.InputError, match="row 1, column near: a cell holds one value, not a list"):
+        reasoner.load(*HARBOUR, frame)
+    reasoner.load(*HARBOUR, frame, exclude="near")
+
+
+def test_findings_as_a_series_or_an_array(harbour):
+    for findings in (pd.Series({"hostile(c1)": True}), pd.Series(["hostile(c1)=true"]), np.array("hostile(c1)=true")):
+        assert harbour.ask("hostile(c1)", findings=findings)[True] == 1
+
+
+@pytest.mark.parametrize("method", ["ask", "ask_all", "sparql", "retract"])
+def test_none_is_refused(harbour, method):
+    with pytest.raises(reasoner.QueryError):
+        getattr(harbour, method)(None)
+
+
+def test_check_reports_every_bad_row(write):
+    rows = [
+        "nobody,0,true",
+        "c1,-1,true",
+        "c1,x,true",
+        "c1,0,tru",
+        "c1,0,flse",
+        "bay,0,true",
+        "c2,0,true",
+        "c2,0,false",
+    ]
+    faults = reasoner.check(*HARBOUR, write("log.csv", "\n".join(["entity,step,hostile", *rows]))).faults
+    assert len(faults) == 7
+    assert all(any(f"line {line}" in fault for fault in faults) for line in range(2, 10))
+
+
+def test_check_notes_a_link_that_is_nearly_another_entity(write):
+    table = write("more.csv", "entity,near\nc1,uvv1\nc2,uuv7\nc3,uuv8\n")
+    assert [note.partition(": ")[2] for note in reasoner.check(*HARBOUR, table).notes] == [
+        "uvv1 is a new entity that nothing else mentions; did you mean uuv1?"
+    ]

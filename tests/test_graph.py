@@ -5,7 +5,7 @@ import socket
 
 import pytest
 import rdflib
-from conftest import ENDURANCE, HARBOUR, fragment
+from conftest import ENDURANCE, HARBOUR, VOCABULARY, fragment
 
 import reasoner
 
@@ -180,3 +180,68 @@ def test_no_file_reaches_the_network(write, address):
     ]:
         with pytest.raises(reasoner.ReasonerError):
             reasoner.load(source)
+
+
+@pytest.mark.parametrize(
+    ("turtle", "message"),
+    [
+        (':dept mebn:bands "a < 1 <= b" .', "dept has mebn:bands, but is not a declared property; did you mean depth"),
+        ('<urn:o#depth> mebn:unit "m" .', "did you mean <https://example.org/test#depth>"),
+        (':Tt mebn:start "2026-01-01" .', "not a mebn:MTheory or an owl:Ontology; did you mean T"),
+    ],
+)
+def test_a_setting_on_the_wrong_subject(model, turtle, message):
+    with pytest.raises(reasoner.ModelError, match=rf"line \d+: .*{message}"):
+        model(turtle)
+
+
+def test_a_start_or_a_step_in_an_unrelated_file(write):
+    theory = write("m.ttl", VOCABULARY + ':T mebn:stepDuration "PT1M" .' + fragment("", "a(t) ~ uniform"))
+    world = '<urn:w> a owl:Ontology ; mebn:start "1970-01-02" ; mebn:stepDuration "{}" .'
+    assert reasoner.load(theory, write("w.ttl", world.format("PT60S"))).time_of("a", 1) == 86_460
+    with pytest.raises(reasoner.ModelError, match="stepDuration of T is stated more than once"):
+        reasoner.load(theory, write("w.ttl", world.format("PT1H")))
+
+
+def test_the_empty_prefix_does_not_depend_on_the_order_of_files(write):
+    one, two = (write(f"{home}.ttl", ":x a owl:Thing .", home) for home in ("one", "two"))
+    for files in ([one, *HARBOUR], [*HARBOUR, one]):
+        assert reasoner.load(*files).sparql("ASK { :uuv1 a :Vehicle }")
+    with pytest.raises(reasoner.QueryError, match="different meanings"):
+        reasoner.load(one, two).sparql("ASK { :x a owl:Thing }")
+
+
+def test_a_prefix_may_be_declared_late(model):
+    padding = "".join(f":n{i} a :Boat .\n" for i in range(200))
+    kb = model(
+        padding,
+        "@prefix w: <urn:w#> .\nPREFIX u: <urn:u#>\nw:x :near u:y .\n# @prefix w: <urn:no#> .",
+    )
+    assert kb.sparql("ASK { w:x :near u:y }")
+
+
+def test_a_subproperty_of_label(model):
+    assert model(':name rdfs:subPropertyOf rdfs:label . :x :name "X" .').sparql('ASK { :x rdfs:label "X" }')
+
+
+@pytest.mark.parametrize("encoding", ["Shift_JIS", "utf8x"])
+def test_an_odd_xml_encoding(write, encoding):
+    text = f'<?xml version="1.0" encoding="{encoding}"?><r/>'
+    with pytest.raises(reasoner.InputError, match="encoding"):
+        reasoner.load(write("a.owl", text))
+    write("b.owl", HARBOUR[0].read_text())
+    world = write("world.ttl", importing("https://example.org/harbour"))
+    reasoner.load(world)
+    write("catalog-v001.xml", text)
+    with pytest.raises(reasoner.InputError, match="catalog"):
+        reasoner.load(world)
+
+
+def test_an_rdflib_graph_with_an_invalid_iri():
+    with pytest.raises(reasoner.InputError, match="Sea Hunter"):
+        reasoner.load(rdflib.Graph().add((rdflib.URIRef("urn:Sea Hunter"), rdflib.RDF.type, rdflib.OWL.Thing)))
+
+
+def test_a_term_is_located_in_the_file_that_has_it(write):
+    with pytest.warns(reasoner.ReasonerWarning, match=r"other\.ttl, line 4"):
+        reasoner.load(*HARBOUR, write("other.ttl", ":c1 <urn:other#hostile> true ."))

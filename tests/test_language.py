@@ -18,6 +18,7 @@ NEAR = "?v a :Boat . OPTIONAL { ?v :near ?w }"
         ("b(?v) ~ [true: 0.5 false: 0.5]", r"line 1, column 20: expected ',' or '\]', found 'false'"),
         ("b(?v) ~ if a(?v) then uniform", "expected 'else', found the end"),
         ("b(?v) ~ uniform\n a(?v) ~ uniform", "line 2, column 2: expected the end"),
+        ("b(?v) ~ [mar:0.5, true: rest]", "mar: is a prefix"),
         ("b(?v) ~ [rest: 1]", "reserved word"),
         ("b(?v) ~ same(geo:a(?v))", "the prefix geo: is not declared"),
         ("bb(?v) ~ uniform", "bb is not a declared property; did you mean b"),
@@ -98,6 +99,9 @@ def test_faults_that_rest_on_facts_are_found_on_asking(model, resident, node, me
         ("?v a :Boat BIND (NOW() AS ?n)", "NOW is not allowed"),
         ("?v a :Boat } LIMIT 1 #", "closes nothing"),
         ("?v a", "not valid SPARQL"),
+        ("?v a owl:Thng", "owl:Thng is not a term of OWL; did you mean Thing"),
+        ("?v a ?k VALUES ?k { :Bot }", "Bot occurs nowhere in the graph; did you mean Boat"),
+        ("?v a :Boat FILTER (:foo(?v))", "column 20: :foo is not a function"),
         ("?v geo:in ?w", "the prefix geo: is not declared"),
     ],
 )
@@ -207,3 +211,30 @@ def test_a_mutated_resident_is_answered_or_refused(write, sound, at, piece, repl
         assert sum(reasoner.load(path).ask("b(x, 1)").values()) == pytest.approx(1)
     except reasoner.ModelError as error:
         assert "MFrag" in str(error)
+
+
+def test_a_state_needs_a_name(model):
+    with pytest.raises(reasoner.ModelError, match="blank node"):
+        model(":near rdfs:range :Ship . [] a :Ship .", fragment("", "near() ~ uniform"))
+
+
+def test_bands_with_reserved_names_and_bands_that_cannot_be_compared(model):
+    bands = ':depth mebn:bands "min < 1 <= max" . :size mebn:bands "small < 1 <= large" .'
+    priors = fragment("", "depth() ~ [:min: 0.25, :max: rest]", "size() ~ uniform")
+    assert model(bands, priors).ask("depth()")["max"] == 0.75
+    with pytest.raises(reasoner.ModelError, match="do not have the same bands"):
+        model(bands, priors, fragment("", "a() ~ if depth() < size() then uniform else uniform"))
+
+
+@pytest.mark.parametrize("size", ["size(?v)", "?s"])
+def test_two_spellings_of_a_number_are_one_value(model, size):
+    kb = model(":x :size 2, 2.0, 2e0 .", fragment("?v :size ?s", f"a(?v) ~ [true: 1 / {size}, false: rest]"))
+    assert kb.ask("a(x)")[True] == 0.5
+
+
+@pytest.mark.parametrize("lag", ["size(?v)", "?s"])
+def test_check_reaches_the_longest_lag_and_counts_the_nodes_at_fault(write, lag):
+    resident = f"a(?v, t) ~ if a(?v, t-{lag}) then [true: depth(?v), false: rest] else uniform initially uniform"
+    path = write("model.ttl", VOCABULARY + ":x :size 15 . :y :size 15 ." + fragment("?v :size ?s", resident))
+    (fault,) = reasoner.check(path).faults
+    assert fault.endswith("has no value for depth, and needs exactly one (and 1 more)")

@@ -270,3 +270,16 @@ units.convert(log.numbers(log.columns[1]), "m", "m")
 assert not {"pandas", "pint", "openpyxl"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", script, tmp_path / "log.csv"], check=True)
+
+
+def test_a_caller_can_say_that_na_is_a_name(tmp_path):
+    (tmp_path / "cases.csv").write_text("area,wind\nNA,NA\nn/a,NA\nMed,calm\n")
+    sheet = read_sheet(tmp_path / "cases.csv", {"area"}, names=lambda column: ["NA"] if column == "area" else [])
+    assert cells(sheet) == {"area": ["NA", "Med"], "wind": [None, "calm"]}
+
+
+def test_a_point_beside_decimal_commas_is_doubtful_between_tabs(read):
+    sheet = read("entity\trange\tspeed\tdepth\na\t1.200\t2,5\t1.200\nb\t950\t3\t1.25\n")
+    with pytest.raises(InputError, match=r"line 2, column range: '1\.200' could be 1200"):
+        sheet.numbers(sheet.columns[1])
+    assert sheet.numbers(sheet.columns[3]).tolist() == [1.2, 1.25]

@@ -88,3 +88,35 @@ def test_mfrags_and_parent_links(harbour, endurance):
     links = {(row["property"].name, row["parent"].name): row["lagged"] for row in endurance.sparql("parents")}
     assert [child for (child, _), lagged in links.items() if lagged] == ["mode", "working"]
     assert len(links) == 6
+
+
+def test_less_than_is_not_the_start_of_an_iri(endurance):
+    rows = endurance.sparql("SELECT ?t { VALUES (?t ?u) { (1 <urn:a>) (99 <urn:b>) } FILTER(?t<mebn:latest()&&?t>0) }")
+    assert [row["t"] for row in rows] == [1]
+
+
+def test_a_list_after_a_property_is_not_a_call(harbour):
+    assert not harbour.sparql("ASK { ?f mebn:defines (1 2) }")
+
+
+@pytest.mark.parametrize(
+    ("query", "message"),
+    [
+        ("SELECT * { ?v a :Vehicle BIND (mebn:entropy(?w, :danger) AS ?h) }", r"column 45: .*\?w, which nothing"),
+        ("BASE <https://w3id.org/maritime-reasoner/mebn> SELECT (<#latest>() AS ?t) {}", "not supported"),
+        ("SELECT (:foo(1) AS ?x) {}", "column 9: :foo is not a function"),
+        ("SELECT (mebn:entropy('uuv1', :danger) AS ?x) {}", "is a literal, not an entity"),
+        ("SELECT * { ?v a V }", "before this point$"),
+    ],
+)
+def test_a_bad_query_names_its_cause(harbour, query, message):
+    with pytest.raises(reasoner.QueryError, match=message):
+        harbour.sparql(query)
+
+
+def test_names_with_combining_marks_and_escapes(model):
+    kb = model(
+        ":पोत a owl:Class . :A-B a owl:Class . :x a :पोत, :A-B ; :near :y . :near owl:inverseOf :ใกล้ .",
+        fragment(r"?v a :पोत, :A\\-B", "a(?v) ~ uniform"),
+    )
+    assert kb.sparql("SELECT (mebn:entropy(?नौका, :a) AS ?h) { :y :ใกล้ ?नौका }")[0]["h"] == 1
