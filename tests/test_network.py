@@ -179,10 +179,11 @@ def test_ten_thousand_rows_on_fifty_nodes(tmp_path):
         assert_allclose(result["v1"][row], list(net.marginals(frame.iloc[row], "v1")["v1"].values()))
 
 
-def entangled(rng, count):
+def entangled(rng, count, spread=6):
     roots = [node(f"v{i}", [], [0.7, 0.3]) for i in range(count)]
     pairs = [
-        node(f"{a.name}{b.name}", [a.name, b.name], rng.dirichlet([6, 6], (2, 2))) for a, b in combinations(roots, 2)
+        node(f"{a.name}{b.name}", [a.name, b.name], rng.dirichlet([spread, spread], (2, 2)))
+        for a, b in combinations(roots, 2)
     ]
     return roots + pairs, {pair.name: f"s{rng.integers(2)}" for pair in pairs}
 
@@ -211,9 +212,13 @@ def test_a_sampled_answer_is_seeded_labelled_and_within_its_error(tmp_path, monk
     logarithm, batch = net.log_evidence(findings), net.marginals_batch(pd.DataFrame([findings] * 2))
     assert abs(logarithm - roomy.log_evidence(findings)) < 4 * logarithm.standard_error < 0.1
     assert (batch.method, batch.standard_error["v0"][1, 0]) == ("sampled", sampled["v0"].standard_error["s0"])
-    monkeypatch.setattr("reasoner.engine.sampling.TRUSTED", 10**9)
-    with pytest.raises(reasoner.TooLargeError, match="Sampling cannot be trusted"):
-        net.marginals(findings)
+
+
+def test_a_sample_that_is_worth_too_little_is_refused(tmp_path, monkeypatch):
+    monkeypatch.setattr("reasoner.engine.sampling.EFFORT", 1e7)
+    nodes, findings = entangled(np.random.default_rng(0), 60, spread=0.5)
+    with pytest.raises(reasoner.TooLargeError, match=r"Sampling cannot be trusted either: [\d,]+ samples were worth"):
+        opened(tmp_path, nodes).marginals(findings)
 
 
 def test_a_dense_relational_model_is_sampled_and_says_so(model):

@@ -15,6 +15,7 @@ from reasoner.model.text import as_table
 
 CONFLICT = 1.0
 """Findings conflict if they are this many bits less likely together than apart: under half as likely."""
+_UNEXPECTED = 0.2
 _SHOWN = 8
 
 
@@ -55,8 +56,9 @@ class Explanation:
         if not self.sensitivities:
             raise QueryError(f"no parameter moves {self.query}, so there is no tornado plot")
         swings = [
-            Swing(one.parameter + ("" if one.value is None else f" = {one.value:.3g}"), one.down, one.up)
-            for one in self.sensitivities[:12]
+            Swing(one.parameter + ("" if one.value is None else f" (now {one.value:.4g})"), one.down, one.up)
+            for rank, one in enumerate(self.sensitivities[:12])
+            if rank < 3 or 100 * one.swing >= self.sensitivities[0].swing
         ]
         legend = (f"parameter {MOVE:.0%} lower", f"{MOVE:.0%} higher")
         title, axis = f"What {self.label} is most sensitive to", f"P({self.label} is {self.state_label})"
@@ -109,10 +111,10 @@ class Explanation:
         if not self.has_conflict:
             return f"The findings do not conflict ({round(self.conflict, 1) + 0:+.1f} bits)."
         odd = min(self.impacts, key=lambda one: one.chance)
-        return (
-            f"The findings conflict: they are {self.conflict:.1f} bits less likely together than apart. The least "
-            f"expected, given the others, is that {odd.finding} (chance {odd.chance:.2g})."
-        )
+        verdict = f"The findings conflict: they are {self.conflict:.1f} bits less likely together than apart."
+        if odd.chance > _UNEXPECTED:
+            return f"{verdict} No one of the {len(self.impacts):,} stands out, so the model may fit them loosely."
+        return f"{verdict} The least expected, given the others, is that {odd.finding} (chance {odd.chance:.2g})."
 
 
 def _some(facts: list[str], has_more: bool) -> str:

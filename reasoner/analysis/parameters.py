@@ -4,7 +4,6 @@ One number serves every entity and step, and may sit inside a formula, so it is 
 grounded again.
 """
 
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -13,10 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from reasoner.analysis.findings import Focus
+from reasoner.analysis.phrases import phrase
 from reasoner.analysis.sensitivity import MOST, MOVE, Sensitivity, step_of
 from reasoner.engine.factors import relevant
 from reasoner.graph.sparql import line_and_column
-from reasoner.graph.terms import plain
 from reasoner.grounding.grounder import Grounder
 from reasoner.grounding.labels import Labels
 from reasoner.language import syntax as s
@@ -92,11 +91,6 @@ class _Finder:
         if self._resident.initial:
             yield from self._in_distribution(self._resident.initial, ("at the start",))
 
-    def _text(self, first: s.Node, following: s.Node) -> str:
-        """The author's words from one part up to the next, without the punctuation between."""
-        words = " ".join(re.sub(r"(?<=\s)#.*", "", self._resident.source.text[first.at : following.at]).split())
-        return re.sub(r"\s*(\bthen|:)[\s(]*$", "", words)
-
     def _in_distribution(self, node: s.Node, when: tuple[str, ...]) -> Iterator[Parameter]:
         match node:
             case s.Row():
@@ -111,18 +105,22 @@ class _Finder:
                     yield from self._in_distribution(part, when)
             case s.Cases():
                 for condition, then in node.branches:
-                    yield from self._in_distribution(then, (*when, f"if {self._text(condition, then)}"))
+                    yield from self._in_distribution(then, (*when, f"if {phrase(condition, self._labels)}"))
                 yield from self._in_distribution(node.otherwise, (*when, "otherwise"))
             case s.Lookup():
                 for keys, then in node.rows:
-                    yield from self._in_distribution(then, (*when, f"in the row {self._text(keys[0], then)}"))
+                    tests = [s.Compare(0, "=", *pair) for pair in zip(node.terms, keys, strict=True)]
+                    met = " and ".join(
+                        phrase(test, self._labels) for test in tests if not isinstance(test.right, s.Keyword)
+                    )
+                    yield from self._in_distribution(then, (*when, f"if {met}" if met else "otherwise"))
             case s.Forbid():
                 yield from self._in_distribution(node.base, when)
             case s.Gate():
                 base, roles = {"cast": ("the baseline", ["h", "g"])}.get(node.kind, ("the leak", ["the strength"]))
-                parts = [(node.base, base, when)]
+                parts = [(node.base, base, (*when, "with no cause") if node.kind == "noisy_max" else when)]
                 for clause in node.clauses:
-                    cause = (*when, f"for {self._text(clause, clause.effects[0])}")
+                    cause = (*when, f"when {phrase(clause.condition, self._labels)}")
                     parts += [(effect, name, cause) for effect, name in zip(clause.effects, roles, strict=True)]
                 for part, name, cause in parts:
                     if node.kind == "noisy_max":
@@ -156,13 +154,7 @@ class _Finder:
         """The numbers and facts in a formula, but not those in its conditions, which have no slope."""
         match node:
             case s.Number() | s.Var() | s.Fact() if getattr(node, "value", 1):
-                name = (
-                    f"{node.value:g}"
-                    if isinstance(node, s.Number)
-                    else f"?{node.name}"
-                    if isinstance(node, s.Var)
-                    else plain(node.property)
-                )
+                name = phrase(node, self._labels)
                 what = of if is_whole and isinstance(node, s.Number) else f"{name} in {of}"
                 yield Parameter(what, when, getattr(node, "value", None), node.at, node, partial(_scaled, node))
             case s.Cases():

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -125,9 +125,14 @@ def _coded(
     directory: Directory, frame: "pandas.DataFrame | str | os.PathLike[str]", position: Callable[[int, Any], int]
 ) -> tuple[Ints, Ints, Callable[[int], str]]:
     """The variable of each column, its states by row with -1 for a blank, and the place of a row."""
+
+    def states_of(name: str) -> Sequence[str]:
+        variable = directory.find(name)
+        return () if variable is None else directory[variable].states
+
     columns: list[tuple[Any, list[Any], Ints]]
     if isinstance(frame, str | os.PathLike):
-        sheet = read_sheet(Path(frame), {name.lower() for name in directory.numbers})
+        sheet = read_sheet(Path(frame), {name.lower() for name in directory.numbers}, names=states_of)
         source, place, rows = sheet.source, sheet.place, len(sheet.lines)
         names = [f"{c.name}({c.unit})" if c.unit else c.name for c in sheet.columns]
         columns = [(name, column.values, column.codes) for name, column in zip(names, sheet.columns, strict=True)]

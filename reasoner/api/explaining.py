@@ -19,12 +19,14 @@ from reasoner.grounding.labels import directory_of
 from reasoner.grounding.situation import Case, Target
 from reasoner.grounding.world import key_of, split
 from reasoner.model.arrays import Ints
+from reasoner.model.conversion import named_parents
 from reasoner.model.directory import Directory
 from reasoner.model.errors import ModelError, TooLargeError
 from reasoner.model.network import CUT, SOFT, Evidence
 
 CANDIDATES = 20_000
 """A property with more nodes than this is not searched for what to observe, beyond those in the network already."""
+DRAWN = 50
 
 
 def explain_variable(
@@ -103,7 +105,17 @@ def _explained(focus: Focus, candidates: Ints) -> Explanation:
         worth = worth_observing(focus, posterior, np.array(shown))
 
     def draw_network(path: Path) -> None:
-        draw(path, entry.label, focus.engine, directory, focus.evidence, shown, [focus.target])
+        some = _most_telling(
+            focus,
+            shown,
+            [
+                directory.numbers[impact.variable]
+                for impact in moved[:5]
+                if 20 * abs(impact.change) >= abs(moved[0].change)
+            ],
+        )
+        part = f" ({len(some)} of the {len(shown):,} variables that bear on it)" * (len(some) < len(shown))
+        draw(path, entry.label + part, focus.engine, directory, focus.evidence, some, [focus.target])
 
     return Explanation(
         entry.name,
@@ -119,4 +131,23 @@ def _explained(focus: Focus, candidates: Ints) -> Explanation:
         worth,
         [],
         draw_network,
+    )
+
+
+def _most_telling(focus: Focus, variables: list[int], findings: list[int]) -> list[int]:
+    """As many as a picture can show: those on the way to the given findings, then those nearest the target."""
+    import networkx
+
+    parents = {v: named_parents(focus.engine.network, focus.directory, focus.evidence, v) for v in variables}
+    graph = networkx.Graph((v, parent) for v in variables for parent in parents[v] if parent in parents)
+    graph.add_node(focus.target)
+    came_from = dict(networkx.bfs_predecessors(graph, focus.target))
+    chosen = [focus.target]
+    for finding in findings:
+        way = networkx.shortest_path(graph, focus.target, finding) if finding in came_from else []
+        chosen += way if len({*chosen, *way}) <= DRAWN else []
+    return sorted(
+        list(dict.fromkeys([*chosen, *came_from]))[
+            : DRAWN if len(variables) <= DRAWN else max(len(set(chosen)), DRAWN // 2)
+        ]
     )

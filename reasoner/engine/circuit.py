@@ -66,7 +66,7 @@ class Circuit:
         is_free = evidence.state[targets] < 0
         needed = relevant(network, evidence, targets[is_free])
         if checked is not None and len(targets) < len(network) - 1:
-            needed = needed.union(relevant(network, evidence, checked, zeros_only=True))
+            needed = needed.union(relevant(network, evidence, checked, zeros_only=True), len(network))
         elif checked is not None:
             needed = relevant(network, evidence, targets)
         whole = Job(network, evidence, needed, targets[is_free], memory, rows, uses)

@@ -80,10 +80,12 @@ class Relevant(NamedTuple):
     variables: Ints
     needs_table: Flags
 
-    def union(self, other: "Relevant") -> "Relevant":
-        variables = np.union1d(self.variables, other.variables)
-        tables = np.concatenate([self.variables[self.needs_table], other.variables[other.needs_table]])
-        return Relevant(variables, np.isin(variables, tables))
+    def union(self, other: "Relevant", size: int) -> "Relevant":
+        marks = np.zeros(size, np.int8)
+        marks[other.variables] = 1 + other.needs_table
+        marks[self.variables] |= 1 + self.needs_table
+        variables = marks.nonzero()[0]
+        return Relevant(variables, marks[variables] > 1)
 
 
 def relevant(network: FlatNetwork, evidence: Evidence, seeds: Ints, zeros_only: bool = False) -> Relevant:

@@ -22,7 +22,8 @@ EFFORT = 4e8
 
 _PILOT = 1000
 _SWEEPS = 20
-_FAINTEST = 1e-9  # a message never rules a state out
+_DOUBT = 0.2  # loops make messages too sure, and a proposal that is too sure hides its own error
+_FAINTEST = 1e-6
 
 
 class Estimate(NamedTuple):
@@ -96,43 +97,53 @@ def _messages(factors: Factors) -> tuple[Floats, Ints]:
     first_state = np.cumsum(factors.cardinality) - factors.cardinality
     line = ranges(first_state[factors.scope], sizes)[1]
     shape = (factors.cardinality, factors.start, factors.scope, factors.stride)
-    return _propagate(*shape, factors.tables.pool, factors.tables.offset, first, line), first
+    told = _propagate(*shape, factors.tables.pool, factors.tables.offset, first, line)
+    return np.where(told > 0, np.maximum(told, _DOUBT), 0.0), first
 
 
 @njit(cache=True, nogil=True, error_model="numpy")
 def _propagate(
     cardinality: Array, start: Array, scope: Array, stride: Array, pool: Array, offset: Array, first: Array, line: Array
 ) -> Array:
-    """Damped sweeps over the factors, forwards and backwards. `line` maps each message's entries to the beliefs'."""
+    """Damped sweeps over the factors, forwards and backwards. `line` maps each message's entries to the beliefs'.
+
+    A zero in a message is a proof, so zeros are counted apart from the logarithms, and nothing else rounds to zero.
+    """
     told, heard, fresh = np.ones(len(line)), np.ones(len(line)), np.zeros(len(line))
-    log_belief, state, count = np.zeros(len(line)), np.zeros(64, np.int64), len(start) - 1
+    log_belief, zeros = np.zeros(len(line)), np.zeros(len(line), np.int64)
+    state, count = np.zeros(64, np.int64), len(start) - 1
     for turn in range(_SWEEPS * count):
         factor = turn % count if turn // count % 2 == 0 else count - 1 - turn % count
         begin, end, size = start[factor], start[factor + 1], 1
         for i in range(begin, end):
             lines, highest = range(first[i], first[i] + cardinality[scope[i]]), -np.inf
             for j in lines:
-                told[j], fresh[j] = log_belief[line[j]] - np.log(heard[j]), 0.0
+                is_ruled_out, fresh[j] = zeros[line[j]] > (heard[j] == 0), 0.0
+                told[j] = -np.inf if is_ruled_out else log_belief[line[j]] - np.log(heard[j] if heard[j] else 1.0)
                 highest = max(highest, told[j])
             for j in lines:
-                told[j] = max(np.exp(told[j] - highest), _FAINTEST)
+                told[j] = max(np.exp(told[j] - highest), _FAINTEST) if told[j] > -np.inf else 0.0
             size *= cardinality[scope[i]]
         for combination in range(size):
-            at, rest, weight = offset[factor], combination, 1.0
+            at, rest = offset[factor], combination
             for i in range(begin, end):
                 rest, state[i - begin] = divmod(rest, cardinality[scope[i]])
-                at, weight = at + state[i - begin] * stride[i], weight * told[first[i] + state[i - begin]]
+                at += state[i - begin] * stride[i]
             for i in range(begin, end if pool[at] > 0 else begin):
-                fresh[first[i] + state[i - begin]] += pool[at] * weight / told[first[i] + state[i - begin]]
+                weight = max(pool[at], 1e-100)
+                for other in range(begin, end):
+                    weight *= told[first[other] + state[other - begin]] if other != i else 1.0
+                fresh[first[i] + state[i - begin]] += weight
         for i in range(begin, end):
-            lines, highest = range(first[i], first[i] + cardinality[scope[i]]), 1e-300
+            lines, highest = range(first[i], first[i] + cardinality[scope[i]]), 0.0
             for j in lines:
                 highest = max(highest, fresh[j])
             for j in lines:
-                damping = 0.0 if turn < 2 * count else 0.3
-                message = max(fresh[j] / highest, _FAINTEST) * (1 - damping) + heard[j] * damping
-                log_belief[line[j]] += np.log(message / heard[j])
-                heard[j] = message
+                if heard[j] > 0:
+                    damping = 0.0 if turn < 2 * count else 0.3
+                    message = fresh[j] / highest * (1 - damping) + heard[j] * damping if fresh[j] > 0 else 0.0
+                    log_belief[line[j]] += np.log((message if message else 1.0) / heard[j])
+                    zeros[line[j]], heard[j] = zeros[line[j]] + (message == 0), message
     return told
 
 
