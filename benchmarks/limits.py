@@ -48,7 +48,7 @@ def main(folder):
         # So little memory would otherwise be met by conditioning, which is exact.
         with patch("reasoner.engine.inference.conditioned", return_value=None):
             try:
-                sampled, errors, seconds = timed(reasoner.read_network(path, memory=1e-5), findings)
+                sampled, errors, seconds = timed(reasoner.read_network(path, memory=1e-8), findings)
             except reasoner.TooLargeError:
                 row(name, f"{share:.0%}", duration(exact_seconds), "refused", "", "", "", "")
                 continue

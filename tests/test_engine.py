@@ -64,7 +64,9 @@ def evidence_of(network, notes):
 def assert_marginals(result, at, joint, axes):
     for i, axis in enumerate(axes):
         expected = np.moveaxis(joint, axis, 0).reshape(joint.shape[axis], -1).sum(axis=1) / joint.sum()
-        np.testing.assert_allclose(result.values[result.lines(np.array([at + i]), len(expected))[0]], expected, rtol=1e-10)
+        np.testing.assert_allclose(
+            result.values[result.lines(np.array([at + i]), len(expected))[0]], expected, rtol=1e-10
+        )
 
 
 @seeded

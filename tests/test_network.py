@@ -214,9 +214,19 @@ def test_a_sampled_answer_is_seeded_labelled_and_within_its_error(tmp_path, monk
     assert (batch.method, batch.standard_error["v0"][1, 0]) == ("sampled", sampled["v0"].standard_error["s0"])
 
 
+@pytest.mark.parametrize("pull", [1.2, 10])
+def test_sampling_does_not_settle_in_one_mode(tmp_path, pull):
+    roots = [node(f"v{i}", [], [0.505, 0.495]) for i in range(40)]
+    agree = np.array([[[pull, 1], [1, pull]], [[1, pull], [pull, 1]]]) / (1 + pull)
+    pairs = [node(a.name + b.name, [a.name, b.name], agree) for a, b in combinations(roots, 2)]
+    found = opened(tmp_path, roots + pairs).marginals({pair.name: "s0" for pair in pairs}, "v0")["v0"]
+    weights = [math.comb(40, k) * (0.505 / 0.495) ** k * pull ** -(k * (40.0 - k)) for k in range(41)]
+    assert found["s0"] == pytest.approx(np.average(range(41), weights=weights) / 40, abs=4 * found.standard_error["s0"])
+
+
 def test_a_sample_that_is_worth_too_little_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr("reasoner.engine.sampling.EFFORT", 1e7)
-    nodes, findings = entangled(np.random.default_rng(0), 60, spread=0.5)
+    nodes, findings = entangled(np.random.default_rng(0), 70, spread=1.5)
     with pytest.raises(reasoner.TooLargeError, match=r"Sampling cannot be trusted either: [\d,]+ samples were worth"):
         opened(tmp_path, nodes).marginals(findings)
 
@@ -261,3 +271,19 @@ def test_an_exported_situation_gives_the_same_answers(endurance, tmp_path, suffi
     assert sorted(again.variables) == sorted(net.variables)
     for name, posterior in again.marginals(net.findings).items():
         assert dict(posterior) == pytest.approx(dict(expected[name]))
+
+
+def test_cases_for_a_situation_come_from_a_table(harbour, write):
+    cases = write("cases.csv", "speed(c3),hostile(c1),speed(c1)\n14.2,,fast\n,yes,\n")
+    result = harbour.network().marginals_batch(cases, "danger(uuv1)")["danger(uuv1)"]
+    for row, findings in zip(result, [{"speed(c3)": "fast"}, {"hostile(c1)": True}], strict=True):
+        assert_allclose(row, list(harbour.ask("danger(uuv1)", findings=findings).values()))
+
+
+def test_an_interval_is_a_state_of_the_exported_theory(tmp_path):
+    opened(tmp_path, [node("age", [], [0.2, 0.3, 0.5], ["[0, 1.5)", " a", "a"])]).save(tmp_path / "age.ttl")
+    kb = reasoner.load(tmp_path / "age.ttl")
+    assert [kb.ask("age()", findings={"age()": state}).most_likely for state in ("[0, 1.5)", " a")] == [
+        "[0, 1.5)",
+        " a",
+    ]

@@ -134,8 +134,7 @@ def _coded(
     if isinstance(frame, str | os.PathLike):
         sheet = read_sheet(Path(frame), {name.lower() for name in directory.numbers}, names=states_of)
         source, place, rows = sheet.source, sheet.place, len(sheet.lines)
-        names = [f"{c.name}({c.unit})" if c.unit else c.name for c in sheet.columns]
-        columns = [(name, column.values, column.codes) for name, column in zip(names, sheet.columns, strict=True)]
+        columns = [(f"{c.name}({c.unit})" if c.unit else c.name, c.values, c.codes) for c in sheet.columns]
     elif "pandas" in sys.modules and isinstance(frame, sys.modules["pandas"].DataFrame):
         source, place, rows = "the DataFrame", lambda row: f"the DataFrame, at the index {frame.index[row]}", len(frame)
         columns = [(name, *_factorised(series.array)) for name, series in frame.items()]

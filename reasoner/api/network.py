@@ -251,8 +251,7 @@ class Network:
             pairs = [self._split(str(text)) for text in texts]
         for variable, value in pairs:
             entry = self._directory[variable]
-            is_text = isinstance(value, str) and value not in entry.positions
-            yield variable, read_value(value, entry.name) if is_text else value
+            yield variable, read_value(value, entry.name, entry.positions)
 
     def _split(self, text: str) -> tuple[int, str]:
         """Names and states may hold an equals sign too, as in `age = >=65`."""

@@ -2,7 +2,9 @@
 
 Loopy belief propagation gives the proposal, as in EPIS-BN (Yuan and Druzdzel, 2003): each variable is drawn from the
 product of its factors, with the variables already drawn fixed and the others summed out under their messages. The
-weights correct whatever the messages get wrong, so they affect only how many samples count.
+weights correct whatever the messages get wrong, but only where samples go: messages that settle in one mode would give
+a wrong answer with a small standard error. So the proposal is a mixture (Hesterberg, 1995) with one that ignores the
+messages, and with any other modes that random restarts find.
 """
 
 from typing import NamedTuple
@@ -11,19 +13,18 @@ import numpy as np
 from numba import njit
 
 from reasoner.engine.factors import Factors
-from reasoner.model.arrays import Array, Floats, Ints, ranges
+from reasoner.engine.propagation import Messages, propagate
+from reasoner.model.arrays import Array, Floats, Ints
 
 TRUSTED = 200
 """The least effective sample size for an answer."""
 WANTED = 20_000
 """Sampling stops at this effective size, where a standard error is at most about 0.0035."""
-EFFORT = 4e8
+EFFORT = 6e8
 """Or it stops after this many looks at a table: some seconds."""
 
-_PILOT = 1000
-_SWEEPS = 20
-_DOUBT = 0.2  # loops make messages too sure, and a proposal that is too sure hides its own error
-_FAINTEST = 1e-6
+_PILOT = 500
+_RESTARTS = 4
 
 
 class Estimate(NamedTuple):
@@ -38,21 +39,36 @@ class Estimate(NamedTuple):
 
 
 def estimate(factors: Factors, targets: Ints, orders: list[Ints], seed: int) -> Estimate:
-    """Sample in whichever order of the variables does best in a pilot, whose samples are then set aside."""
-    rng, messages = np.random.default_rng(seed), _messages(factors)
-    most = max(int(EFFORT / (len(factors.scope) + 1)), 2 * _PILOT)
-    at_once = int(np.clip(2**21 // (len(factors.variables) + 1), 1, 8192))
-    proposals = [_proposal(factors, messages, order) for order in orders]
+    """Each part of the mixture takes the order that does best in a pilot, whose samples are then set aside."""
+    rng, count = np.random.default_rng(seed), len(factors.variables)
+    guides = [propagate(factors)]
+    for other in [propagate(factors, rng) for _ in range(_RESTARTS)]:
+        if all(abs(other.told - guide.told).max(initial=0) > 0.5 for guide in guides):
+            guides.append(other)
+    guides.append(guides[0]._replace(told=np.sign(guides[0].told)))
 
-    def sample(proposal: tuple[Array, ...], limit: int) -> _Sums:
-        sums = _Sums(factors.cardinality[targets])
+    def sample(mixture: list[tuple[Array, ...]], limit: int) -> _Sums:
+        sums, parts = _Sums(factors.cardinality[targets]), len(mixture)
+        each = max(min(2**21 // (count + 1), 8192, limit) // parts, 1)
         while sums.drawn < limit and sums.effective < WANTED:
-            quantiles = rng.random((min(at_once, limit - sums.drawn), len(factors.variables)))
-            states, log_weights = _draw(factors.cardinality, *proposal, quantiles)
-            sums.add(states[:, targets], log_weights)
+            states = np.full((parts, each, count), -1, np.int32)
+            own = [
+                _draw(factors.cardinality, *part, rng.random((each, count)), rows)
+                for part, rows in zip(mixture, states, strict=True)
+            ]
+            log_weights, drawn = np.concatenate(own), states.reshape(-1, count)
+            alive = np.flatnonzero(log_weights > -np.inf)
+            if parts > 1 and len(alive):
+                under = [_draw(factors.cardinality, *part, np.empty((0, 0)), drawn[alive]) for part in mixture]
+                log_weights[alive] = np.log(parts) - np.logaddexp.reduce(np.negative(under))
+            sums.add(np.maximum(drawn[:, targets], 0), log_weights)
         return sums
 
-    sums = sample(max(proposals, key=lambda proposal: sample(proposal, _PILOT).effective), most)
+    mixture = [
+        max((_proposal(factors, guide, order) for order in orders), key=lambda part: sample([part], _PILOT).effective)
+        for guide in guides
+    ]
+    sums = sample(mixture, max(int(EFFORT / (len(factors.scope) + 1) / (len(mixture) + 1)), 4 * _PILOT))
     if not sums.total:
         return Estimate(sums.first, sums.first, -np.inf, np.inf, 0.0, sums.drawn)
     values = sums.first / sums.total
@@ -90,73 +106,16 @@ class _Sums:
             self.total, self.squares = self.total * shrink + weights.sum(), self.squares * shrink**2 + weights @ weights
 
 
-def _messages(factors: Factors) -> tuple[Floats, Ints]:
-    """What each variable tells each of its factors, end to end in the order of `scope`, and where each starts."""
-    sizes = factors.cardinality[factors.scope].astype(np.int64)
-    first = np.cumsum(sizes) - sizes
-    first_state = np.cumsum(factors.cardinality) - factors.cardinality
-    line = ranges(first_state[factors.scope], sizes)[1]
-    shape = (factors.cardinality, factors.start, factors.scope, factors.stride)
-    told = _propagate(*shape, factors.tables.pool, factors.tables.offset, first, line)
-    return np.where(told > 0, np.maximum(told, _DOUBT), 0.0), first
-
-
-@njit(cache=True, nogil=True, error_model="numpy")
-def _propagate(
-    cardinality: Array, start: Array, scope: Array, stride: Array, pool: Array, offset: Array, first: Array, line: Array
-) -> Array:
-    """Damped sweeps over the factors, forwards and backwards. `line` maps each message's entries to the beliefs'.
-
-    A zero in a message is a proof, so zeros are counted apart from the logarithms, and nothing else rounds to zero.
-    """
-    told, heard, fresh = np.ones(len(line)), np.ones(len(line)), np.zeros(len(line))
-    log_belief, zeros = np.zeros(len(line)), np.zeros(len(line), np.int64)
-    state, count = np.zeros(64, np.int64), len(start) - 1
-    for turn in range(_SWEEPS * count):
-        factor = turn % count if turn // count % 2 == 0 else count - 1 - turn % count
-        begin, end, size = start[factor], start[factor + 1], 1
-        for i in range(begin, end):
-            lines, highest = range(first[i], first[i] + cardinality[scope[i]]), -np.inf
-            for j in lines:
-                is_ruled_out, fresh[j] = zeros[line[j]] > (heard[j] == 0), 0.0
-                told[j] = -np.inf if is_ruled_out else log_belief[line[j]] - np.log(heard[j] if heard[j] else 1.0)
-                highest = max(highest, told[j])
-            for j in lines:
-                told[j] = max(np.exp(told[j] - highest), _FAINTEST) if told[j] > -np.inf else 0.0
-            size *= cardinality[scope[i]]
-        for combination in range(size):
-            at, rest = offset[factor], combination
-            for i in range(begin, end):
-                rest, state[i - begin] = divmod(rest, cardinality[scope[i]])
-                at += state[i - begin] * stride[i]
-            for i in range(begin, end if pool[at] > 0 else begin):
-                weight = max(pool[at], 1e-100)
-                for other in range(begin, end):
-                    weight *= told[first[other] + state[other - begin]] if other != i else 1.0
-                fresh[first[i] + state[i - begin]] += weight
-        for i in range(begin, end):
-            lines, highest = range(first[i], first[i] + cardinality[scope[i]]), 0.0
-            for j in lines:
-                highest = max(highest, fresh[j])
-            for j in lines:
-                if heard[j] > 0:
-                    damping = 0.0 if turn < 2 * count else 0.3
-                    message = fresh[j] / highest * (1 - damping) + heard[j] * damping if fresh[j] > 0 else 0.0
-                    log_belief[line[j]] += np.log((message if message else 1.0) / heard[j])
-                    zeros[line[j]], heard[j] = zeros[line[j]] + (message == 0), message
-    return told
-
-
-def _proposal(factors: Factors, messages: tuple[Floats, Ints], order: Ints) -> tuple[Array, ...]:
+def _proposal(factors: Factors, messages: Messages, order: Ints) -> tuple[Array, ...]:
     """The arguments of `_draw`: each variable's uses in turn, and for each use a table over the variables up to it."""
     turn = np.empty_like(order)
     turn[order] = np.arange(len(order))
     factor = np.repeat(np.arange(len(factors)), np.diff(factors.start))
     in_turn = np.lexsort((turn[factors.scope], factor))
-    scope, stride, first = factors.scope[in_turn], factors.stride[in_turn], messages[1][in_turn]
+    scope, stride, first = factors.scope[in_turn], factors.stride[in_turn], messages.first[in_turn]
     pool, offset = factors.tables.pool, factors.tables.offset
     tables, table_at = _partial_sums(
-        factors.cardinality, factors.start, scope, stride, pool, offset, messages[0], first
+        factors.cardinality, factors.start, scope, stride, pool, offset, messages.told, first
     )
     uses = np.argsort(turn[scope], kind="stable")
     first_use = np.searchsorted(turn[scope][uses], np.arange(len(order) + 1))
@@ -199,11 +158,12 @@ def _draw(
     completes: Array,
     tables: Array,
     quantiles: Array,
-) -> tuple[Array, Array]:
-    """A row of states and a log weight for each row of quantiles."""
-    states, log_weights = np.zeros(quantiles.shape, np.int32), np.zeros(len(quantiles))
+    states: Array,
+) -> Array:
+    """Draw a row of states for each row of quantiles, or take the states as given. Returns log (product / proposal)."""
+    log_weights = np.zeros(len(states))
     entry, chances = np.empty(factor.max() + 1, np.int64), np.empty(cardinality.max())
-    for case in range(len(quantiles)):
+    for case in range(len(states)):
         entry[:], weight = 0, 1.0
         for turn in range(len(order)):
             v, size, total = order[turn], cardinality[order[turn]], 1.0
@@ -218,10 +178,11 @@ def _draw(
                 for state in range(size):
                     chances[state] *= tables[at + state] * scale
                     total += chances[state]
+            chosen = states[case, v]
             if not total > 0:
-                weight = 0.0
+                weight = 0.0 if chosen < 0 else np.inf
                 break
-            left, chosen = quantiles[case, turn] * total, 0
+            left = quantiles[case, turn] * total if chosen < 0 else -1.0
             for state in range(size):
                 if left >= 0 and chances[state] > 0:
                     chosen, left = state, left - chances[state]
@@ -233,4 +194,4 @@ def _draw(
                 if not 1e-100 < weight < 1e100:
                     log_weights[case], weight = log_weights[case] + np.log(weight), 1.0
         log_weights[case] += np.log(weight)
-    return states, log_weights
+    return log_weights

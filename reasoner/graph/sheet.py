@@ -219,7 +219,7 @@ def _read_frame(frame: "DataFrame", anchors: Collection[str]) -> Sheet:
     if not _anchored(header, anchors):
         raise _no_header(sheet.source, [header], anchors)
     _check_size(sheet, len(frame), len(header))
-    for (name, unit), (_, series) in zip(_headings(header, sheet.source), parts, strict=True):
+    for (name, unit), (_, series) in zip(_headings(header, sheet.source, anchors), parts, strict=True):
         if series.dtype == object:  # factorize would merge True with 1
             codes, distinct = np.where(series.isna(), -1, np.arange(len(series))), series
         else:
@@ -285,7 +285,7 @@ def _find_header(rows: Iterable[list[str]], anchors: Collection[str]) -> int | N
 
 
 def _anchored(cells: list[str], anchors: Collection[str]) -> set[str]:
-    return {name for cell in cells if (name := heading(cell.lstrip("# "))[0].lower()) in anchors}
+    return {name for cell in cells if (name := heading(cell.lstrip("# "), anchors)[0].lower()) in anchors}
 
 
 def _no_header(source: str, rows: Iterable[list[str]], anchors: Collection[str]) -> InputError:
@@ -298,17 +298,18 @@ def _no_header(source: str, rows: Iterable[list[str]], anchors: Collection[str])
     )
 
 
-def heading(cell: str) -> tuple[str, str | None]:
-    """The name and the unit in a header cell."""
+def heading(cell: str, whole: Collection[str] = ()) -> tuple[str, str | None]:
+    """The name and the unit in a header cell. A name among the `whole` ones, such as speed(c1), keeps its brackets."""
     text = " ".join(_clean(cell).split())
-    if len(text) <= 500 and (match := _UNIT.fullmatch(text)):  # the search is quadratic, and data cells come here too
+    # The search is quadratic, and data cells come here too.
+    if len(text) <= 500 and text.lower() not in whole and (match := _UNIT.fullmatch(text)):
         unit = (match[2] or match[3] or "").strip()
         return match[1], None if unit in ("", "-") else unit
     return "" if _UNNAMED.fullmatch(text) else text, None
 
 
-def _headings(header: list[str], place: str) -> list[tuple[str, str | None]]:
-    headings = [heading(cell) for cell in header]
+def _headings(header: list[str], place: str, anchors: Collection[str]) -> list[tuple[str, str | None]]:
+    headings = [heading(cell, anchors) for cell in header]
     positions: dict[str, int] = {}
     for position, (name, _) in enumerate(headings, 1):
         if name and (earlier := positions.setdefault(name.casefold(), position)) != position:
@@ -341,7 +342,7 @@ class _Coder(dict[str, int]):
 def _fill(sheet: Sheet, header: _Row, rows: Iterable[_Row], anchors: Collection[str]) -> Sheet:
     """Give the sheet the columns of the rows below a header."""
     names = _trimmed(header[1])
-    headings, width = _headings(names, sheet.at(header[0])), len(names)
+    headings, width = _headings(names, sheet.at(header[0]), anchors), len(names)
     coders = [_Coder() for _ in headings]
     chunks: list[list[NDArray[np.int64]]] = [[] for _ in headings]
     lines = array("q")

@@ -2,7 +2,7 @@
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from numbers import Real
@@ -128,7 +128,7 @@ class Notation:
         faults = Faults()
         for node, value in self._expected(stated):
             with faults.collect():
-                nodes, text = self._finding(node, value)
+                nodes, value, text = self._finding(node, value)
                 if isinstance(value, Mapping):
                     weights = self._weights(nodes.variable, value, text)
                     self._findings.add_likelihood(nodes.variable, nodes.keys, weights, text)
@@ -139,7 +139,7 @@ class Notation:
     def interventions(self, stated: Stated) -> list[Intervention]:
         found = []
         for node, value in self._expected(stated):
-            nodes, text = self._finding(node, value)
+            nodes, value, text = self._finding(node, value)
             variable = nodes.variable
             if isinstance(value, Mapping):
                 distribution = self._weights(variable, value, text)
@@ -155,15 +155,16 @@ class Notation:
 
     def state_of(self, node: str, value: Value) -> str:
         """The name of the state that a value stands for, such as the band of a number."""
-        nodes, text = self._finding(node, value)
+        nodes, value, text = self._finding(node, value)
         return nodes.variable.states.names[self._findings.states(nodes.variable, _readings(nodes, value, text))[0][0]]
 
-    def _finding(self, node: str, value: Value) -> tuple[Nodes, str]:
+    def _finding(self, node: str, value: Value) -> tuple[Nodes, Value, str]:
         text = f"{str(node).strip()} = {label(value)}"[:300]
         try:
-            return self._nodes(node, None), text
+            nodes = self._nodes(node, None)
         except ReasonerError as error:
             raise FindingError(f"{text}: {error}") from None
+        return nodes, read_value(value, node, nodes.variable.states.positions), text
 
     def _weights(self, variable: Variable, weights: Weights, text: str) -> Floats:
         return likelihood(weights, lambda name: find_state(self._world, variable, name)[0], len(variable.states), text)
@@ -196,19 +197,21 @@ def _pairs(stated: Any) -> list[tuple[str, Value]]:
             return [pair for node, value in items for pair in _pairs({node: value})]
         stated = stated.tolist()
     if isinstance(stated, Mapping):
-        return [(node, read_value(value, node) if isinstance(value, str) else value) for node, value in stated.items()]
+        return list(stated.items())
     pairs: list[tuple[str, Value]] = []
     for text in [stated] if isinstance(stated, str) or not isinstance(stated, Iterable) else stated:
         written = re.fullmatch(r"(.*?\))\s*==?\s*(\S.*)", text.strip(), re.DOTALL) if isinstance(text, str) else None
         if not written:
             raise FindingError(f"{str(text)[:200]}: a finding is written as in hostile(c1) = true")
-        pairs.append((written[1], read_value(written[2], written[1])))
+        pairs.append((written[1], written[2]))
     return pairs
 
 
-def read_value(text: str, node: str) -> Value:
-    """A state or a number as it is, and a likelihood in brackets as a mapping."""
-    text = text.strip()
+def read_value(value: Value, node: str, states: Collection[str]) -> Value:
+    """Text in brackets is a likelihood, and quotes are dropped, unless the text is a state just as it stands."""
+    if not isinstance(value, str) or value in states:
+        return value
+    text = value.strip()
     if not text.startswith("["):
         return text.strip("\"'")
     entries = [re.fullmatch(rf"\s*(.+?)\s*:\s*({NUMBER})\s*", entry) for entry in text[1:-1].split(",")]

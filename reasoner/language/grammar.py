@@ -22,6 +22,7 @@ _LETTER = r"""[^\x00-\x2f\x3a-\x40\x5b-\x5e\x60\x7b-\x7f\s]"""
 LOCAL = rf"{_LETTER}+(?:[-.%]{_LETTER}+)*"
 IRI = r"""<[A-Za-z][\w+.-]*:[^<>"{}|^`\\\s]*>"""
 _END = rf"(?!{_LETTER})(?!-(?!\d){_LETTER})"  # so that `all-clear` is a name, and `then-1` is not
+_NUMBER = rf"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?!{_LETTER})"
 _COMMENT = re.compile(rf"({IRI})|#[^\r\n]*")
 
 
@@ -106,7 +107,7 @@ def _grammar(prefixes: frozenset[str]) -> tuple[pp.ParserElement, pp.ParserEleme
     declared = "|".join(map(re.escape, sorted(prefixes)))
     name = pp.Regex(rf"{IRI}|(?:{declared}):{LOCAL}|(?!{reserved}){LOCAL}").set_name("a name")
     variable = _node(pp.Regex(rf"\?{_LETTER}+"), lambda at, text: s.Var(at, text[1:]))
-    digits = pp.Regex(rf"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?(?!{_LETTER})").set_name("a number")
+    digits = pp.Regex(_NUMBER).set_name("a number")
     number = _node(digits.copy(), lambda at, text: s.Number(at, float(text)))
     truth = _node(_word("true") | _word("false"), s.Name)
     state = (variable | truth | _node(name.copy(), s.Name)).set_name("a state")
@@ -154,7 +155,9 @@ def _grammar(prefixes: frozenset[str]) -> tuple[pp.ParserElement, pp.ParserEleme
     expression <<= _fold(_fold(negation, _word("and")), _word("or"))
 
     distribution = pp.Forward()
-    weight = (_node(_word("rest"), s.Keyword) | expression).set_name("a weight")
+    lone_number = _node(pp.Regex(rf"{_NUMBER}(?=\s*[],])"), lambda at, text: s.Number(at, float(text)))
+    # Nearly every weight of a large table is a lone number, which need not descend through all the operators.
+    weight = (lone_number | _node(_word("rest"), s.Keyword) | expression).set_name("a weight")
     row = _node(
         _skip("[")
         - pp.Group(_list(state - colon - weight))

@@ -1,0 +1,55 @@
+"""The examples in the README and the manual, run as written. Each page has an empty folder of its own.
+
+A `console` block is commands and their output, a `pycon` block is a doctest, and a block with `file=NAME` is a file.
+"""
+
+import doctest
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+BLOCK = re.compile(r"^```(\w+)(?: file=(\S+))?\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+def shell(line):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "encoding": "utf-8"}
+    return subprocess.run(line, shell=True, env=os.environ | {"PATH": path}, **options).stdout
+
+
+def commands(block):
+    """Each command, with its continuation lines, and the output below it."""
+    return re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", block, re.MULTILINE)
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if re.search("```(console|pycon)", p.read_text("utf-8"))], ids=lambda p: p.name
+)
+def test_the_examples_are_true(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names, checker = {}, doctest.OutputChecker()
+    for language, file, block in BLOCK.findall(page.read_text("utf-8")):
+        if file:
+            Path(file).write_text(block, encoding="utf-8")
+        elif language == "pycon":
+            example = doctest.DocTestParser().get_doctest(block, names, page.name, str(page), 0)
+            assert not doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(example, clear_globs=False).failed
+            names = example.globs
+        for line, expected in commands(block) if language == "console" else ():
+            if line.startswith("cd "):
+                monkeypatch.chdir(line[3:])
+            else:
+                printed = shell(line)
+                assert checker.check_output(expected, printed, doctest.ELLIPSIS), f"$ {line}\n{printed}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+    assert [link for link in links if not (page.parent / link).exists()] == []
