@@ -6,7 +6,7 @@ from harness import HARBOUR, PREFIX, best, duration, process, row, table
 
 import reasoner
 
-PATIENCE = 120
+PATIENCE = 60
 
 # The harbour model. Its count is capped as ours is, which spares ProbLog the 2 ** n sets of hostile contacts.
 PROGRAM = """
@@ -36,7 +36,7 @@ print(json.dumps([time.perf_counter() - started, answer]))
 def main(folder):
     table("One vehicle among n contacts", "Contacts", "reasoner", "ProbLog", "Ratio (goal: 100 at its largest)")
     compilers = ["sdd", "ddnnf"]
-    for count in (10, 20, 50, 100, 200, 500, 1000, 10_000, 100_000):
+    for count in (10, 15, 20, 25, 30, 40, 60, 100, 1000, 10_000, 100_000):
         rng = random.Random(count)
         speeds = [round(rng.uniform(0, 13.5), 1) for _ in range(count)]
         world, program = folder / "contacts.ttl", folder / "contacts.pl"
