@@ -75,3 +75,16 @@ def test_the_wheel_holds_every_shipped_file(tmp_path):
     for folder in ("reasoner", "ontology", "fragments", "queries", "examples"):
         for path in filter(Path.is_file, (source / folder).rglob("*")):
             assert "reasoner/" + path.relative_to(source).as_posix().removeprefix("reasoner/") in packed
+
+
+def test_export_replaces_no_import(tmp_path):
+    command("new", tmp_path)
+    assert "model.ttl is an input" in command("export", "world.ttl", "-o", "model.ttl", cwd=tmp_path).stderr
+
+
+def test_sampled_cases_can_be_asked_about(tmp_path):
+    nodes, signs = ["-q", "drift(usv1, 2)", "working(gps1, 4)"], ["--format", "csv"]
+    (tmp_path / "cases.csv").write_text(command("ask", *ENDURANCE, *nodes, "--sample", 3, *signs).stdout)
+    result = command("ask", *ENDURANCE, "-q", "mode(usv1, 7)", "--cases", tmp_path / "cases.csv", *signs)
+    rows = list(csv.DictReader(result.stdout.splitlines()))
+    assert [(row["line"], row["method"], len(row)) for row in rows] == [(line, "exact", 5) for line in "234"]

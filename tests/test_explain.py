@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from brute_force import joint, marginal, node, opened, random_findings, random_nodes
-from conftest import CASES, HARBOUR, command
+from conftest import CASES, HARBOUR, command, fragment
 
 import reasoner
 
@@ -118,3 +118,21 @@ def test_the_command_speaks_in_labels_and_draws(tmp_path):
     assert found["impacts"][0]["finding"] == "leak alarm of Skua at step 1 is true"
     assert "leak alarm" in (tmp_path / "net.svg").read_text()
     assert "leak" in (tmp_path / "tornado.svg").read_text()
+
+
+def test_a_wide_cast_keeps_its_observed_parents(model):
+    boats = "".join(f":x{i} a :Boat ; :size 0.{i + 10} ; :a true ." for i in range(12))
+    kb = model(boats, fragment("?v a :Boat", "a(?v) ~ [true: 0.1, false: rest]", "b() ~ cast(0.1; a(?v): size(?v), 0)"))
+    sizes = np.arange(10, 22) / 100
+    assert kb.ask("b()")[False] == pytest.approx(0.9 * np.prod(1 - sizes))
+    explanation = kb.explain("b()", state=False)
+    assert (len(explanation.impacts), explanation.prior) == (12, pytest.approx(0.9 * np.prod(1 - 0.1 * sizes)))
+    assert len(kb.network("b()").parents("b()")) == 12
+
+
+def test_a_shared_table_is_moved_for_one_node_at_a_time(endurance, tmp_path):
+    net, target = endurance.network("selfTest(gps1, 4)"), "working(gps1, 2)"
+    net.save(tmp_path / "net.bif")
+    ours = net.explain(target).sensitivities[0]
+    theirs = reasoner.read_network(tmp_path / "net.bif").explain(target, net.findings).sensitivities
+    assert any(one.parameter == ours.parameter and one.swing == pytest.approx(ours.swing) for one in theirs)

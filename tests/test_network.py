@@ -287,3 +287,10 @@ def test_an_interval_is_a_state_of_the_exported_theory(tmp_path):
         "[0, 1.5)",
         " a",
     ]
+
+
+def test_none_is_unobserved_and_an_intervention_is_made_once(tmp_path):
+    net = opened(tmp_path, [node("a", [], [0.3, 0.7], ["None", "Some"])])
+    assert net.marginals({"a": None}) == net.marginals({"a": math.nan}) == net.marginals()
+    with pytest.raises(reasoner.ContradictionError, match="set twice"):
+        net.marginals(do=["a = None", "a = Some"])

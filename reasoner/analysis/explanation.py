@@ -56,7 +56,10 @@ class Explanation:
         if not self.sensitivities:
             raise QueryError(f"no parameter moves {self.query}, so there is no tornado plot")
         swings = [
-            Swing(one.parameter + ("" if one.value is None else f" (now {one.value:.4g})"), one.down, one.up)
+            Swing(
+                one.parameter + ("" if one.value is None else f" (now {one.value:.4g})"),
+                *(self.probability if end is None else end for end in (one.down, one.up)),
+            )
             for rank, one in enumerate(self.sensitivities[:12])
             if rank < 3 or 100 * one.swing >= self.sensitivities[0].swing
         ]
@@ -94,7 +97,7 @@ class Explanation:
             _section(
                 f"The parameters that it is most sensitive to, each moved {MOVE:.0%} down and up",
                 ["parameter", "value", "down", "up"],
-                [one[:4] for one in self.sensitivities],
+                [(*one[:2], *("invalid" if end is None else end for end in one[2:4])) for one in self.sensitivities],
             ),
             _section(
                 "The MFrags and facts that built its network",

@@ -41,8 +41,8 @@ def of_fragments(focus: Focus, grounder: Grounder, residents: list[Resident], an
     blocks = [(variable, needed.variables[at], keys) for variable, at, keys in grounder.identify_all(needed.variables)]
     old = np.concatenate([nodes for _, nodes, _ in blocks])
 
-    def ask(resident: Resident, parameter: Parameter, way: int) -> float:
-        """The answer with a parameter moved, or as it was if that makes the model invalid."""
+    def ask(resident: Resident, parameter: Parameter, way: int) -> float | None:
+        """The answer with a parameter moved, or None if that makes the model invalid."""
         main, initial = (
             _replaced(body, parameter.old, parameter.moved(way)) for body in (resident.main, resident.initial)
         )
@@ -54,21 +54,24 @@ def of_fragments(focus: Focus, grounder: Grounder, residents: list[Resident], an
         evidence, known, faults = Evidence().covering(other.network), focus.evidence.part(old), Faults()
         evidence.state[new], evidence.role[new] = known.state, known.role
         evidence.likelihoods = {new[at]: weights for at, weights in known.likelihoods.items()}
-        other.build(evidence, faults)
+        other.build(Evidence(), faults)
         if faults.errors:
-            return answer
+            return None
         found = other.engine.marginals(evidence.covering(other.network), new[old == focus.target]).values[focus.state]
-        return answer if np.isnan(found) else float(found)
+        return None if np.isnan(found) else float(found)
 
     # One move of each finds those that matter, and only they get the other.
     first = [(ask(r, p, -1), r, p) for r in residents for p in _Finder(r, labels).parameters()]
+    first.sort(key=lambda one: -np.inf if one[0] is None else -abs(one[0] - answer))
     found = []
-    for down, resident, parameter in sorted(first, key=lambda one: -abs(one[0] - answer))[: MOST + MOST // 2]:
+    for down, resident, parameter in first[: MOST + MOST // 2 + sum(one[0] is None for one in first)]:
         which = f" ({labels[resident.fragment.term]})" * (len(resident.variable.residents) > 1)
         name = f"{labels[resident.variable.term]}{which}: {', '.join([parameter.what, *parameter.when])}"
         source = resident.source
         place = f"MFrag {source.fragment}, {source.role}, {line_and_column(source.text, parameter.at)}"
-        found.append(Sensitivity(name, parameter.value, down, ask(resident, parameter, 1), place))
+        up = ask(resident, parameter, 1)
+        swing = abs((answer if up is None else up) - (answer if down is None else down))
+        found.append(Sensitivity(name, parameter.value, down, up, swing, place))
     return sorted((one for one in found if one.swing > 1e-13), key=lambda one: -one.swing)[:MOST]
 
 

@@ -1,5 +1,6 @@
 """How far an answer moves when one parameter does. The other entries of its row keep their proportions."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +9,7 @@ from reasoner.analysis.findings import Focus
 from reasoner.engine.factors import relevant
 from reasoner.engine.gradients import gradient
 from reasoner.model.arrays import Floats
-from reasoner.model.conversion import table_of
+from reasoner.model.conversion import table_of, unshared
 
 MOVE = 0.2
 """A number moves by this share of itself, and a probability above a half by this share of its complement."""
@@ -16,17 +17,17 @@ MOST = 20
 
 
 class Sensitivity(NamedTuple):
-    """The answer when a parameter is moved down and up. `value` is None for a fact, scaled for all entities."""
+    """The answer when a parameter is moved down and up. It is None where the move makes the model invalid.
+
+    `value` is None for a fact, which is scaled for all entities.
+    """
 
     parameter: str
     value: float | None
-    down: float
-    up: float
+    down: float | None
+    up: float | None
+    swing: float
     place: str = ""
-
-    @property
-    def swing(self) -> float:
-        return abs(self.up - self.down)
 
 
 def step_of(probability: float | Floats) -> Floats:
@@ -39,17 +40,22 @@ def of_tables(focus: Focus, answer: float) -> list[Sensitivity]:
     The probability of any evidence is linear in an entry, so two gradients give every answer exactly (Coupé and van der
     Gaag, 2002).
     """
-    network, directory = focus.engine.network, focus.directory
+    directory = focus.directory
     if focus.evidence.state[focus.target] >= 0:
         return []
-    needed = relevant(network, focus.evidence, np.array([focus.target]))
-    gradients = [gradient(focus.engine, e, needed) for e in (focus.evidence, focus.tilted(focus.evidence))]
-    found, done = [], set()
+    needed = relevant(focus.engine.network, focus.evidence, np.array([focus.target]))
+    network = unshared(
+        focus.engine.network, [v for v in needed.variables[needed.needs_table].tolist() if v in directory]
+    )
+    gradients = [
+        gradient(replace(focus.engine, network=network), e, needed)
+        for e in (focus.evidence, focus.tilted(focus.evidence))
+    ]
+    found = []
     for variable in needed.variables[needed.needs_table].tolist():
         parents = network.parents(variable)
-        if not all(v in directory for v in [variable, *parents]) or network.offset.values[variable] in done:
+        if not all(v in directory for v in [variable, *parents]):
             continue
-        done.add(network.offset.values[variable])
         table = table_of(network, variable)
         step, slopes = step_of(table), []
         for derivatives in (table_of(network, variable, values) for values in gradients):
@@ -67,5 +73,9 @@ def of_tables(focus: Focus, answer: float) -> list[Sensitivity]:
                     for v, s in zip([*parents, variable], at, strict=True)
                 )
                 name = f"P({own}{' | ' * bool(given)}{', '.join(given)})"
-                found.append(Sensitivity(name, float(table[at]), max(float(down[at]), 0.0), max(float(up[at]), 0.0)))
+                found.append(
+                    Sensitivity(
+                        name, float(table[at]), max(float(down[at]), 0.0), max(float(up[at]), 0.0), float(swings[at])
+                    )
+                )
     return sorted(found, key=lambda one: -one.swing)[:MOST]

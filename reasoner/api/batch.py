@@ -24,9 +24,13 @@ RESULT_BYTES = 2**33
 
 
 class BatchResult(dict[str, Floats]):
-    """For each target, an array (rows, states). If `method` is "sampled", `standard_error` has arrays like them."""
+    """For each target, an array (rows, states). If `method` is "sampled", `standard_error` has arrays like them.
+
+    From a file, whose empty rows are no cases, `lines` gives the line of each row.
+    """
 
     method = "exact"
+    lines: Ints | None = None
     standard_error: Mapping[str, Floats] | None = None
 
 
@@ -38,7 +42,7 @@ def marginals_batch(
     evidence_of: Callable[[dict[str, str]], Evidence],
 ) -> BatchResult:
     directory, engine = prepared.directory, prepared.engine
-    observed, codes, place = _coded(directory, frame, position)
+    observed, codes, place, numbers = _coded(directory, frame, position)
     variables = sorted(set(targets.values()))
     states = engine.network.cardinality.values[variables]
     if 8 * int(states.sum()) * codes.shape[1] > RESULT_BYTES:
@@ -80,6 +84,7 @@ def marginals_batch(
     ends = dict(zip(variables, states.cumsum().tolist(), strict=True))
     lines = {name: slice(ends[v] - len(directory[v].states), ends[v]) for name, v in targets.items()}
     answers = BatchResult({name: values[at].T for name, at in lines.items()})
+    answers.lines = numbers
     if errors is not None and errors.any():
         answers.method, answers.standard_error = "sampled", {name: errors[at].T for name, at in lines.items()}
     return answers
@@ -123,17 +128,18 @@ def _circuits(
 
 def _coded(
     directory: Directory, frame: "pandas.DataFrame | str | os.PathLike[str]", position: Callable[[int, Any], int]
-) -> tuple[Ints, Ints, Callable[[int], str]]:
-    """The variable of each column, its states by row with -1 for a blank, and the place of a row."""
+) -> tuple[Ints, Ints, Callable[[int], str], Ints | None]:
+    """The variable of each column, its states by row with -1 for a blank, the place of a row, and the rows' lines."""
 
     def states_of(name: str) -> Sequence[str]:
         variable = directory.find(name)
         return () if variable is None else directory[variable].states
 
     columns: list[tuple[Any, list[Any], Ints]]
+    lines = None
     if isinstance(frame, str | os.PathLike):
         sheet = read_sheet(Path(frame), {name.lower() for name in directory.numbers}, names=states_of)
-        source, place, rows = sheet.source, sheet.place, len(sheet.lines)
+        source, place, rows, lines = sheet.source, sheet.place, len(sheet.lines), sheet.lines
         columns = [(f"{c.name}({c.unit})" if c.unit else c.name, c.values, c.codes) for c in sheet.columns]
     elif "pandas" in sys.modules and isinstance(frame, sys.modules["pandas"].DataFrame):
         source, place, rows = "the DataFrame", lambda row: f"the DataFrame, at the index {frame.index[row]}", len(frame)
@@ -153,13 +159,16 @@ def _coded(
                     exact[cell] if cell in exact else -1 if not str(cell).strip() else position(variable, cell)
                 )
             except ReasonerError as error:
+                if str(cell).removeprefix("'") in exact:  # as our own CSV keeps +1 from being a formula
+                    states.append(exact[cell[1:]])
+                    continue
                 if (cell_of_row == code).any():
                     raise type(error)(f"{place(int(np.argmax(cell_of_row == code)))}: {error}") from None
                 states.append(-1)
         np.array([*states, -1]).take(cell_of_row, out=codes[i], mode="wrap")
     if len(set(observed.tolist())) < len(observed):
         raise InputError(f"{source}: two columns are for {directory[int(np.bincount(observed).argmax())].name}")
-    return observed, codes, place
+    return observed, codes, place, lines
 
 
 def _factorised(column: Any) -> tuple[list[Any], Ints]:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from itertools import count
 from numbers import Integral
+from pathlib import Path
 from threading import RLock
 from typing import TYPE_CHECKING, Any, overload
 
@@ -146,14 +147,18 @@ class KnowledgeBase:
             posteriors = self._posteriors(names, [(variable, keys)], as_of, do)
         return dict(sorted(zip(entities, posteriors, strict=True), key=lambda pair: pair[0]))
 
-    def network(self, *nodes: str, as_of: int | None = None, findings: Stated = (), do: Stated = ()) -> Network:
+    def network(
+        self, *nodes: str, as_of: int | None = None, findings: Stated = (), do: Stated = (), whole: bool = False
+    ) -> Network:
         """The situation-specific network: these nodes, the findings connected with them, and the ancestors of both.
 
-        With no nodes, it is the whole network, through the last step with a finding.
+        With `whole`, or no nodes, it also has every other node, through the last step with a finding.
         """
         with self._for_now(findings, as_of):
-            targets = self._targets(nodes, as_of)[1] if nodes else self._everything(as_of)
-            return situation_network(self._case(targets, as_of, do), self._notation.state_of, not nodes)
+            asked = self._targets(nodes, as_of)[1]
+            targets = asked + (self._everything(as_of) if whole or not nodes else [])
+            case = self._case(targets, as_of, do, is_general=True)
+            return situation_network(case, self._notation.state_of, len(asked))
 
     def explain(
         self, node: str, *, state: Value | None = None, as_of: int | None = None, findings: Stated = (), do: Stated = ()
@@ -167,7 +172,7 @@ class KnowledgeBase:
                 raise QueryError(f"{node} is several nodes, and an explanation is of one")
             name = None if state is None else self._notation.state_of(node, state)
             latest = self._findings.latest(self._findings.in_force(as_of))
-            return explain_node(targets[0], name, lambda wanted: self._case(wanted, as_of, do), latest)
+            return explain_node(targets[0], name, lambda wanted: self._case(wanted, as_of, do, is_general=True), latest)
 
     def _everything(self, as_of: int | None) -> list[Target]:
         steps = np.arange((self._findings.latest(self._findings.in_force(as_of)) or 0) + 1)
@@ -189,6 +194,11 @@ class KnowledgeBase:
         """The last step with a finding."""
         with self._lock:
             return self._findings.latest(self._findings.in_force())
+
+    @property
+    def files(self) -> list[Path]:
+        """The ontology files that were read, imports included."""
+        return [document.path for document in self._loaded.library.documents if document.path]
 
     def time_of(self, name: str, step: int) -> float | None:
         """When a step of a random property begins, in POSIX seconds. None if nothing ties its steps to the clock."""
@@ -225,8 +235,8 @@ class KnowledgeBase:
         faults.raise_any()
         return names, targets
 
-    def _case(self, targets: Sequence[Target], as_of: int | None, do: Stated) -> Case:
-        return self._situation.case(targets, as_of, self._notation.interventions(() if do is None else do))
+    def _case(self, targets: Sequence[Target], as_of: int | None, do: Stated, is_general: bool = False) -> Case:
+        return self._situation.case(targets, as_of, self._notation.interventions(() if do is None else do), is_general)
 
     def _posteriors(self, names: list[str], targets: list[Target], as_of: int | None, do: Stated) -> list[Posterior]:
         keys: dict[Variable, list[Ints]] = defaultdict(list)

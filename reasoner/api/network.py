@@ -85,9 +85,11 @@ class Network:
 
     @property
     def findings(self) -> dict[str, str | dict[str, float]]:
-        """The observed or set state of each variable that has one, or else its likelihood, scaled to a top of 1."""
+        """The observed state of each variable that has one, or else its likelihood, scaled to a top of 1."""
         found: dict[str, str | dict[str, float]] = {}
         for variable, entry in self._directory.items():
+            if self._evidence.role[variable] & CUT:
+                continue
             if self._evidence.state[variable] >= 0 and len(entry.states) > 1:
                 found[entry.name] = entry.states[self._evidence.state[variable]]
             elif variable in self._evidence.likelihoods:
@@ -106,7 +108,7 @@ class Network:
         self, findings: Stated | None = None, targets: Targets = None, *, do: Stated | None = None
     ) -> dict[str, Posterior]:
         """The posterior of each target, or of every variable."""
-        names = None if targets is None else (targets,) if isinstance(targets, str) else tuple(targets)
+        names = _names(targets)
         if do is None and (quick := self._prepared.marginals({} if findings is None else findings, names)) is not None:
             return quick
         variables = self._numbers(names)
@@ -123,7 +125,7 @@ class Network:
         self, frame: "pandas.DataFrame | str | os.PathLike[str]", targets: Targets = None
     ) -> BatchResult:
         """For each target an array (rows, states). A row is a case, a column a variable, and a blank is unobserved."""
-        names = self.variables if targets is None else [targets] if isinstance(targets, str) else list(targets)
+        names = self.variables if targets is None else _names(targets) or ()
         return marginals_batch(
             self._prepared,
             frame,
@@ -222,15 +224,17 @@ class Network:
         from reasoner.api.exporting import export
 
         marked = self._asked if targets is None else self._numbers(targets).tolist()
-        export(Path(path).expanduser(), self.name, self._engine, self._directory, self._with(findings, do), marked)
+        export(Path(str(path)).expanduser(), self.name, self._engine, self._directory, self._with(findings, do), marked)
 
     def _numbers(self, names: Targets, distinct: bool = False) -> Ints:
-        names = [names] if isinstance(names, str) else names
+        names = _names(names)
         variables = list(self._directory) if names is None else list(map(self._directory.number, names))
         return np.array(list(dict.fromkeys(variables)) if distinct else variables, np.int64)
 
     def _position(self, variable: int, value: Any) -> int:
         entry, text = self._directory[variable], label(value)
+        if isinstance(value, list | tuple | np.ndarray):
+            raise FindingError(f"{entry.name} = {text}: a likelihood is a mapping from state to weight")
         if text not in entry.positions and self._state_of:
             text = self._state_of(entry.name, value)
         return entry.position(
@@ -238,6 +242,7 @@ class Network:
         )
 
     def _pairs(self, stated: Stated | None) -> Iterable[tuple[int, Value]]:
+        """Variables and their values. A missing value, as from a DataFrame's row, leaves its variable unobserved."""
         if hasattr(stated, "items"):
             pairs = [(self._directory.number(name), value) for name, value in stated.items()]  # type: ignore[union-attr]
         else:
@@ -251,7 +256,12 @@ class Network:
             pairs = [self._split(str(text)) for text in texts]
         for variable, value in pairs:
             entry = self._directory[variable]
-            yield variable, read_value(value, entry.name, entry.positions)
+            if (
+                value is not None
+                and type(value).__name__ != "NAType"
+                and not (isinstance(value, float) and math.isnan(value))
+            ):
+                yield variable, read_value(value, entry.name, entry.positions)
 
     def _split(self, text: str) -> tuple[int, str]:
         """Names and states may hold an equals sign too, as in `age = >=65`."""
@@ -263,11 +273,15 @@ class Network:
 
     def _with(self, findings: Stated | None, do: Stated | None = None) -> Evidence:
         """The network's own evidence with more, which has been shown possible."""
-        evidence, changed = self._evidence.covering(self._flat), []
+        evidence, changed, forced = self._evidence.covering(self._flat), [], dict[int, Value]()
         for is_set, stated in ((False, findings), (True, do)):
             for variable, value in self._pairs(stated):
                 entry = self._directory[variable]
                 changed.append(variable)
+                if is_set and forced.setdefault(variable, value) != value:
+                    raise ContradictionError(
+                        f"{entry.name} is set twice, to {label(forced[variable])} and {label(value)}"
+                    )
                 if is_set:
                     evidence.role[variable] = CUT
                     evidence.forget(np.array([variable]))
@@ -292,3 +306,9 @@ class Network:
             )
             raise ContradictionError(f"these findings cannot all be true: {listing(parts, most=12)}")
         return evidence
+
+
+def _names(targets: Targets) -> tuple[str, ...] | None:
+    if targets is None:
+        return None
+    return tuple(targets) if isinstance(targets, Iterable) and not isinstance(targets, str) else (targets,)

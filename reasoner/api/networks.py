@@ -39,12 +39,13 @@ def connected(network: FlatNetwork, evidence: Evidence, seeds: Ints) -> Ints:
     return np.sort(ancestry(network, relevant(network, unblocked, seeds).variables))
 
 
-def situation_network(case: Case, state_of: Callable[[str, Value], str], is_whole: bool) -> Network:
+def situation_network(case: Case, state_of: Callable[[str, Value], str], named: int) -> Network:
+    """The network of a case whose first `named` sets of targets were asked for by name."""
     grounder = case.grounder
     targets = np.concatenate([np.empty(0, np.int64), *case.targets])
     variables = connected(grounder.network, case.evidence, targets)
     flat, directory = grounder.network.part(variables), directory_of(grounder, variables)
-    asked = [] if is_whole else variables.searchsorted(targets).tolist()
+    asked = variables.searchsorted(targets[: sum(map(len, case.targets[:named]))]).tolist()
     return Network(
         listing(directory[variable].label for variable in asked[:3]) or "situation",
         flat,

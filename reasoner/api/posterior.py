@@ -40,7 +40,7 @@ class Posterior(Mapping[str, float]):
     def __getitem__(self, state: str | bool) -> float:
         try:
             return self._values[self._start + self._positions[state]]
-        except KeyError:
+        except (KeyError, TypeError):
             name = str(state).lower() if isinstance(state, bool) else str(state)
         if isinstance(state, bool) and (spelt := [other for other in self if str(other).lower() == name]):
             return self[spelt[0]]

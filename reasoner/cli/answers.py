@@ -72,7 +72,8 @@ def batch(result: BatchResult, net: Network, style: Format) -> str:
     matrices = [*result.values(), *(result.standard_error or {}).values()]
     header += [f"standard error of {title}" for title in header] if result.standard_error else []
     columns = (column for matrix in matrices for column in matrix.T.tolist())
-    return _rows([*header, "method"], ((*row, result.method) for row in zip(*columns, strict=True)), style)
+    rows = zip([] if result.lines is None else result.lines.tolist(), *columns, strict=True)
+    return _rows(["line", *header, "method"], ((*row, result.method) for row in rows), style)
 
 
 def explanation(found: "Explanation", style: Format) -> str:

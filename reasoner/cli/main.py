@@ -16,7 +16,7 @@ import reasoner
 from reasoner.cli import output
 from reasoner.cli.options import AsOf, Do, Findings, Nodes, Sources, Style, with_sources
 from reasoner.cli.output import Format
-from reasoner.model.errors import InputError, QueryError, ReasonerError, ReasonerWarning, listing
+from reasoner.model.errors import QueryError, ReasonerError, ReasonerWarning, listing
 
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
@@ -67,6 +67,8 @@ def ask(
     others = [joint, most_probable, probability, sample is not None, cases is not None]
     if sum(others) > 1:
         raise QueryError("choose one of --joint, --most-probable, --probability, --sample and --cases")
+    if nodes and probability:
+        raise QueryError("--probability is that of the findings, so it takes no -q")
     if nodes and not any(others) and not sources.is_network:
         print(
             answers.posteriors(sources.knowledge().ask(nodes, as_of=as_of, findings=findings or (), do=do or ()), style)
@@ -75,11 +77,10 @@ def ask(
     if sources.is_network:
         net = sources.plain(as_of)
     else:
-        whole = probability or cases or not nodes
         net = sources.knowledge().network(
-            *() if whole else nodes or (), as_of=as_of, findings=findings or (), do=do or ()
+            *nodes or (), as_of=as_of, findings=findings or (), do=do or (), whole=bool(cases)
         )
-        nodes, findings, do = (nodes if whole else net.asked) or None, None, None
+        nodes, findings, do = net.asked or None, None, None
     if most_probable:
         print(answers.assignment(net.most_probable(findings, nodes, do=do), style))
     elif probability:
@@ -133,10 +134,10 @@ def explain(
     else:
         explanation = sources.knowledge().explain(node, state=state, as_of=as_of, findings=findings or (), do=do or ())
     print(answers.explanation(explanation, style))
-    if tornado:
-        explanation.draw_tornado(tornado)
     if network:
         explanation.draw_network(network)
+    if tornado:
+        explanation.draw_tornado(tornado)
 
 
 @app.command()
@@ -153,19 +154,16 @@ def export(
     as_of: AsOf = None,
 ) -> None:
     """Write a network for another program, as a picture with belief bars, or as an MTheory for Protégé."""
-    if out.exists() and any(Path(file).exists() and out.samefile(file) for file in sources.files):
-        raise InputError(f"{out} is an input, and would be replaced. Choose another name")
-    if sources.is_network:
-        net = sources.plain(as_of)
-        net.save(out, findings, nodes, do=do)
+    kb = None if sources.is_network else sources.knowledge()
+    sources.protect(out, kb)
+    if kb is None:
+        sources.plain(as_of).save(out, findings, nodes, do=do)
     else:
-        net = sources.knowledge().network(*nodes or (), as_of=as_of, findings=findings or (), do=do or ())
+        net = kb.network(*nodes or (), as_of=as_of, findings=findings or (), do=do or ())
         net.save(out)
-    if out.suffix.lower() not in (".png", ".svg", ".pdf") and (
-        known := findings if sources.is_network else net.findings
-    ):
-        texts = known if isinstance(known, list) else (f"{name} = {value}" for name, value in known.items())
-        output.complain("note", f"the file holds the network, not the findings. Enter them again: {listing(texts)}")
+        findings = list(net.findings)
+    if findings and out.suffix.lower() not in (".png", ".svg", ".pdf"):
+        output.complain("note", f"the file holds the network but no findings. It lacks {listing(findings, most=4)}")
     print(f"Wrote {out}.")
 
 

@@ -29,11 +29,11 @@ class Settings:
 
     @classmethod
     def of(cls, gibibytes: float, exact: bool, seed: int) -> "Settings":
-        if not isinstance(gibibytes, int | float) or not 0 < gibibytes < 2**20:
+        if not isinstance(gibibytes, int | float | np.number) or not 0 < gibibytes < 2**20:
             raise InputError(f"the memory limit is a number of GiB above 0, not {gibibytes!r}")
         if not isinstance(seed, int | np.integer) or seed < 0:
             raise InputError(f"the seed is a whole number from 0 up, not {seed!r}")
-        return cls(gibibytes * 2**30, exact, seed)
+        return cls(float(gibibytes) * 2**30, exact, seed)
 
 
 @dataclass(frozen=True)

@@ -34,6 +34,7 @@ class Grounder:
         memory = settings.memory
         self.largest_table, self._most_variables = int(memory / _ENTRY_BYTES), int(memory / _VARIABLE_BYTES)
         self.has_guessed = False
+        self.since: int | None = None  # if set, earlier nodes and those without time are left as stubs, with no tables
         self.variants: dict[Resident, Resident] = {}  # to ground in place of the theory's own
         self._index: dict[Variable, Index] = defaultdict(Index)
         self._blocks: list[tuple[int, Variable, Ints]] = []  # runs of nodes: the first one, the variable, the keys
@@ -62,7 +63,7 @@ class Grounder:
             raise absent(missing[0], self.world.why_absent(variable, keys[missing[0]]) + more)
         if not len(variable.states):
             raise absent(rows[0], f"{variable.name} has no states, as its range has no individuals")
-        if variable.persists:
+        if variable.persists and self.since is None:
             # Its past is needed too, and one step a round would be slow.
             lengths = np.zeros(len(first), np.int64)
             np.maximum.at(lengths, group, steps + 1)
@@ -74,7 +75,10 @@ class Grounder:
         fresh, definers = fresh[kept], definers[group[kept]]
         added = self._add(variable, fresh)
         index.put(fresh, added)
-        for same in groups(definers):
+        if self.since is not None:
+            is_due = (split(fresh)[1] >= self.since) & variable.timed
+            definers = np.where(is_due, definers, -1)
+        for same in (same for same in groups(definers) if definers[same[0]] >= 0):
             self._waiting[variable.residents[definers[same[0]]]].append((added[same], fresh[same]))
         nodes[rows] = added[np.searchsorted(fresh, keys[rows])]
         return nodes

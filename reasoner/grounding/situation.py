@@ -83,7 +83,14 @@ class Situation:
         self.kept = self._cache.entered = len(self.findings)
         self._cache.evidence, self._cache.is_possible = case.evidence, True
 
-    def case(self, targets: Sequence[Target], as_of: int | None = None, do: Sequence[Intervention] = ()) -> Case:
+    def case(
+        self,
+        targets: Sequence[Target],
+        as_of: int | None = None,
+        do: Sequence[Intervention] = (),
+        is_general: bool = False,
+    ) -> Case:
+        """With `is_general`, no table is narrowed to the findings, so that the caller may change them."""
         latest = self._latest(as_of)
         # `latest` is part of the network's structure. A fault in a network that has a past may lie in that past.
         is_used = self._cache is not None and self._cache.grounder.latest == latest
@@ -92,9 +99,9 @@ class Situation:
             try:
                 evidence, changed = self._evidence(cache, as_of, do)
                 nodes = [cache.grounder.nodes(*target, lambda _, why: QueryError(why)) for target in targets]
-                if cache.grounder.suits(evidence):
+                if cache.grounder.suits(Evidence().covering(cache.grounder.network) if is_general else evidence):
                     faults, self._cache = Faults(), None
-                    cache.grounder.build(evidence, faults)
+                    cache.grounder.build(Evidence() if is_general else evidence, faults)
                     faults.raise_any()
                     self._cache = cache
                     break

@@ -36,6 +36,16 @@ def table_of(flat: FlatNetwork, variable: int, pool: Floats | None = None) -> Fl
     )
 
 
+def unshared(flat: FlatNetwork, variables: list[int]) -> FlatNetwork:
+    """A copy in which each of these variables has a table of its own."""
+    copy = flat.part(np.arange(len(flat)))
+    for variable in variables:
+        table, first = table_of(flat, variable).copy(), copy.first_arc.values[variable]
+        copy.offset.values[variable] = copy.pool.extend(table.ravel(), table.size)
+        copy.stride.values[first : first + table.ndim - 1] = table.size // np.cumprod(table.shape[:-1])
+    return copy
+
+
 def named_parents(flat: FlatNetwork, directory: Directory, evidence: Evidence, variable: int) -> list[int]:
     """The named variables that one depends on, directly or through auxiliary ones. An intervention leaves it none."""
     seen: dict[int, None] = {}

@@ -44,7 +44,7 @@ class Directory(dict[int, Entry]):
         return self[variable].name if variable in self else None
 
     def find(self, name: str) -> int | None:
-        if name in self.numbers:
+        if isinstance(name, str) and name in self.numbers:
             return self.numbers[name]
         alike = [variable for other, variable in self.numbers.items() if _folded(other) == _folded(str(name))]
         return alike[0] if len(alike) == 1 else None

@@ -17,9 +17,7 @@ def as_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
     """Aligned columns, with numbers to the right. rich's tables take a minute for 100,000 rows."""
     columns = []
     for title, *cells in zip(header, *rows, strict=True):
-        is_numeric = any(type(cell) in (int, float) for cell in cells) and not any(
-            isinstance(c, str) and c for c in cells
-        )
+        is_numeric = any(type(cell) in (int, float) for cell in cells)
         texts = [printable(cell_text(cell)) for cell in (title, *cells)]
         widths = list(map(_width, texts))
         widest = max(widths)
