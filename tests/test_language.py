@@ -118,7 +118,7 @@ def test_faults_in_a_context(model, context, message):
         (':depth mebn:bands "low, high" .', "from low to high"),
         (':depth mebn:bands "low < 5 <= high" ; mebn:combine "median" .', "last, mean, min or max"),
         (':depth mebn:bands "low < 5 <= high", "low < 6 <= high" .', "more than once"),
-        (':depth mebn:bands "low < 5 <= high" . :x mebn:until 3 .', "lifetimes are not supported"),
+        (':depth mebn:bands "low < 5 <= high" . :x mebn:until -3 .', "must be a step from 0 up"),
         (':depth mebn:band "low < 5 <= high" .', "did you mean bands"),
     ],
 )

@@ -21,6 +21,7 @@ from reasoner.graph.tables import ANCHORS, Table, TableOptions
 from reasoner.graph.times import parse_time
 from reasoner.graph.vocabulary import Vocabulary
 from reasoner.grounding.findings import Findings
+from reasoner.grounding.lifetimes import Lifetimes
 from reasoner.grounding.situation import Situation
 from reasoner.grounding.world import World
 from reasoner.language.reader import TheoryReader
@@ -112,7 +113,7 @@ def assemble(
     for table in tables:
         with faults.collect():
             readings += table.readings()
-    findings = Findings(World(vocabulary, theory), seconds)
+    findings = Findings(World(vocabulary, theory, Lifetimes(library, faults)), seconds)
     findings.add(readings, faults)
     situation = Situation(findings, settings)
     situation.check_findings(faults)

@@ -129,11 +129,13 @@ class Expressions(Terms):
             self.grounder.suspect(happens.variables[rows], lambda i: error(rows[i]))
 
     def bindings(self, aggregate: s.Node) -> Frame:
-        """An aggregate's bindings, without those that would fall before step 0."""
+        """An aggregate's bindings, without those that would fall before step 0 or outside a lifetime."""
         if aggregate not in self._bindings:
             frame = self.frame.bindings(aggregate)
             early = Terms(frame).too_early(aggregate, into_aggregates=True)
-            self._bindings[aggregate] = frame.take(~early) if early.any() else frame
+            frame = frame.take(~early) if early.any() else frame
+            outside = Terms(frame).out_of_life(aggregate)
+            self._bindings[aggregate] = frame.take(~outside) if outside.any() else frame
         return self._bindings[aggregate]
 
     def _bounds(self, node: s.Node) -> tuple[float, float]:

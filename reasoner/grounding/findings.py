@@ -1,33 +1,21 @@
 """Findings as they were given, in one flat log, and the evidence that they amount to."""
 
-from bisect import bisect_right
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from reasoner.graph.readings import Readings
 from reasoner.graph.units import in_unit
+from reasoner.grounding.log import GIVEN, ROW, WEIGHED, Log
 from reasoner.grounding.timeline import REFUSED, Timeline
 from reasoner.grounding.values import banded, find_state
 from reasoner.grounding.world import World, key_of, split
 from reasoner.language.theory import Variable
-from reasoner.model.arrays import Flags, Floats, Growing, Ints, distinct, groups
+from reasoner.model.arrays import Flags, Floats, Ints, distinct, groups
 from reasoner.model.errors import ContradictionError, Faults, FindingError, ReasonerError, listing
 from reasoner.model.network import TIMELESS, Evidence
-
-_WEIGHED = -1
-_ROW = np.dtype(
-    [
-        ("variable", np.int32),
-        ("state", np.int32),
-        ("key", np.int64),
-        ("step", np.int64),  # when it became known; a variable without time can have one too
-        ("number", np.float64),
-        ("seconds", np.float64),
-        ("holds", np.bool_),
-    ]
-)
 
 
 @dataclass
@@ -36,9 +24,7 @@ class Findings:
 
     world: World
     start: float | None = None
-    _log: Growing = field(default_factory=lambda: Growing(_ROW))
-    _weights: dict[int, Floats] = field(default_factory=dict)
-    _places: list[tuple[int, Callable[[int], str]]] = field(default_factory=list)
+    _log: Log = field(default_factory=Log)
 
     def __post_init__(self) -> None:
         self.variables = list(self.world.theory.variables.values())
@@ -52,15 +38,33 @@ class Findings:
 
     def rewind(self, mark: tuple[int, Timeline]) -> None:
         length, self.timeline = mark
-        self._log.values = self._log.values[:length]
-        while self._places and self._places[-1][0] >= length:
-            self._places.pop()
-        while self._weights and next(reversed(self._weights)) >= length:
-            self._weights.popitem()
+        self._log.cut(length)
+
+    def fork(self) -> "Findings":
+        """An independent log over the same world and timeline, with the rows that hold."""
+        other = copy(self)
+        other._log = self._log.take(np.flatnonzero(self._log.values["holds"]))
+        return other
+
+    def drop_before(self, step: int) -> None:
+        """Free the rows with time before a step. Row numbers change, so earlier marks are void."""
+        log, is_timed = self._log.values, np.array([variable.timed for variable in self.variables], bool)
+        is_past = is_timed[log["variable"]] & (log["step"] < step)
+        self._log = self._log.take(np.flatnonzero(log["holds"] & ~is_past))
 
     def in_force(self, as_of: int | None = None, first: int = 0) -> Ints:
         log = self._log.values[first:]
-        return first + np.flatnonzero(log["holds"] if as_of is None else log["holds"] & (log["step"] <= as_of))
+        holds = log["holds"] & log["is_finding"]
+        return first + np.flatnonzero(holds if as_of is None else holds & (log["step"] <= as_of))
+
+    def rows_between(self, first: int, last: int) -> Ints:
+        """The rows in force that became known from one step to another, both included."""
+        rows = self.in_force(last)
+        return rows[self.steps_of(rows) >= first]
+
+    def steps_of(self, rows: Ints) -> Ints:
+        """When each row became known: TIMELESS for one that came with neither a step nor a time."""
+        return self._log.values["step"][rows]
 
     def latest(self, rows: Ints) -> int | None:
         """The last step at which these rows have a finding on a variable with time."""
@@ -83,15 +87,14 @@ class Findings:
         self._log.values["holds"][rows] = False
 
     def place(self, row: int) -> str:
-        first, place = self._places[bisect_right(self._places, row, key=lambda entry: entry[0]) - 1]
-        return place(row - first)
+        return self._log.place(row)
 
     def describe(self, row: int) -> str:
         """A finding and where it came from. One that came from a call is its own place."""
         record, place = self._log.values[row], self.place(row)
         variable = self.variables[record["variable"]]
         node = self.world.node_name(variable, record["key"])
-        if record["state"] == _WEIGHED:
+        if record["state"] == WEIGHED:
             return place if place.startswith(node) else f"{place}, on {node}"
         finding = f"{node} = {variable.states.names[record['state']]}"
         return finding if place == finding else f"{finding} (from {place})"
@@ -100,6 +103,10 @@ class Findings:
         variables = self.world.theory.variables
         known = [(variables[readings.property], readings) for readings in batches if readings.property in variables]
         self.timeline = self.timeline.after(known)
+        if (lives := self.world.lives).timeline is None:
+            if lives.earliest is not None:
+                self.expect(lives.earliest)
+            lives.timeline = self.timeline
         for variable, readings in known:
             with faults.collect():
                 self._add(variable, readings, faults)
@@ -110,17 +117,17 @@ class Findings:
             self.timeline = replace(self.timeline, earliest=seconds)
 
     def add_likelihood(self, variable: Variable, keys: Ints, weights: Floats, place: str) -> None:
-        first = self._append(variable, keys, split(keys)[1] if variable.timed else TIMELESS, _WEIGHED, lambda _: place)
-        self._weights |= dict.fromkeys(range(first, len(self)), weights)
+        first = self._append(variable, keys, split(keys)[1] if variable.timed else TIMELESS, WEIGHED, lambda _: place)
+        self._log.weights |= dict.fromkeys(range(first, len(self)), weights)
 
     def _append(
         self, variable: Variable, keys: Ints, steps: Ints | int, states: Ints | int, place: Callable[[int], str]
     ) -> int:
-        rows = np.empty(len(keys), _ROW)
+        rows = np.empty(len(keys), ROW)
         rows["variable"], rows["key"], rows["step"], rows["state"] = self.variables.index(variable), keys, steps, states
         rows["number"], rows["seconds"], rows["holds"] = np.nan, np.nan, True
-        self._places.append((len(self), place))
-        return self._log.extend(rows, len(rows))
+        rows["formula"], rows["is_finding"] = GIVEN, True
+        return self._log.append(rows, place)
 
     def _add(self, variable: Variable, readings: Readings, faults: Faults) -> None:
         place, count = readings.place, len(readings.codes)
@@ -146,9 +153,9 @@ class Findings:
         if readings.rules_out:
             for row in np.flatnonzero(~np.isnan(numbers))[:1]:
                 raise FindingError(f"{place(row)}: one number cannot rule out a whole band; name the band")
-            first = self._append(variable, keys, steps, _WEIGHED, place)
+            first = self._append(variable, keys, steps, WEIGHED, place)
             positions = np.arange(len(variable.states))
-            self._weights |= {first + row: (positions != state) * 1.0 for row, state in enumerate(states.tolist())}
+            self._log.weights |= {first + row: (positions != state) * 1.0 for row, state in enumerate(states.tolist())}
         else:
             first = self._append(variable, keys, steps, states, place)
             self._log.values["number"][first:], self._log.values["seconds"][first:] = numbers, seconds
@@ -165,7 +172,7 @@ class Findings:
         if readings.unit:
             amounts = in_unit(amounts, readings.unit, variable.unit, f"{place(0)}, {variable.name}")
         numbers, most = np.where(variable.states.bands is not None, amounts, np.nan), len(faults.errors) + Faults.SHOWN
-        positions = np.where(np.isnan(numbers), REFUSED, _WEIGHED)
+        positions = np.where(np.isnan(numbers), REFUSED, WEIGHED)
         for code in np.flatnonzero(np.isnan(numbers) & (np.bincount(codes, minlength=len(numbers)) > 0)).tolist():
             label, amount = readings.labels[code], amounts[code]
             if abs(amount - readings.numbers[code]) > 0:  # as written, it could name the wrong state
@@ -177,7 +184,7 @@ class Findings:
                 if len(faults.errors) == most:
                     break
         states, numbers = positions[codes], numbers[codes]
-        rows = np.flatnonzero(states == _WEIGHED)
+        rows = np.flatnonzero(states == WEIGHED)
         if len(rows):
             owners = readings.entities[0][rows] if readings.entities else rows
             states[rows] = banded(self.world, variable, numbers[rows], owners, lambda row: place(rows[row]))
@@ -198,12 +205,12 @@ class Findings:
     def apply(self, rows: Ints, nodes: Ints, evidence: Evidence, faults: Faults) -> None:
         """Enter rows as evidence on their nodes. They must be all the rows in force for those nodes."""
         log = self._log.values
-        is_soft = log["state"][rows] == _WEIGHED
+        is_soft = log["state"][rows] == WEIGHED
         for row, node in zip(rows[is_soft].tolist(), nodes[is_soft].tolist(), strict=True):
-            if not self._weights[row].any():
+            if not self._log.weights[row].any():
                 faults.add(ContradictionError(f"{self.describe(row)} rules out every state"))
             else:
-                evidence.weigh(node, self._weights[row])
+                evidence.weigh(node, self._log.weights[row])
         rows, nodes = rows[~is_soft], nodes[~is_soft]
         evidence.state[nodes] = log["state"][rows]
         disputed = np.isin(nodes, nodes[evidence.state[nodes] != log["state"][rows]])

@@ -35,6 +35,12 @@ class Frame:
     def steps(self) -> Ints:
         return split(self.keys)[1] if self.resident.variable.timed else np.full(len(self), TIMELESS)
 
+    @cached_property
+    def births(self) -> Ints | int:
+        """The first step of each row's subject."""
+        world = self.grounder.world
+        return world.lifetimes(self.resident.variable, split(self.keys)[0])[0] if world.lives else 0
+
     def take(self, rows: Ints | Flags) -> "Frame":
         columns = {name: column[rows] for name, column in self.columns.items()}
         return Frame(
@@ -86,8 +92,13 @@ class Frame:
         return self.columns[variable.name]
 
     def bindings(self, aggregate: s.Node) -> "Frame":
-        names = aggregate.mentions()
+        """An aggregate's bindings, without those of an entity that is outside its lifetime at the node's step."""
+        names, variable, lives = aggregate.mentions(), self.resident.variable, self.grounder.world.lives
         first, counts, values = self._distinct(names)
         owner, places = ranges(first, counts)
         columns = {name: column[places] for name, column in zip(names, values, strict=True)}
-        return Frame(self.grounder, self.resident, self.keys[owner], columns, owner)
+        frame = Frame(self.grounder, self.resident, self.keys[owner], columns, owner)
+        if not (lives and variable.timed):
+            return frame
+        begins, ends = lives.shared(list(columns.values()), len(frame), variable.clock)
+        return frame.take((begins <= frame.steps) & (frame.steps <= ends))

@@ -56,7 +56,7 @@ class Grounder:
         subjects, steps = split(keys[rows])
         first, group = distinct(subjects)
         definers = self.world.definers(variable, subjects[first])
-        missing = rows[definers[group] < 0]
+        missing = rows[(definers[group] < 0) | ~self.world.is_alive(variable, keys[rows])]
         if len(missing):
             others = len(np.unique(split(keys[missing])[0])) - 1
             more = f" (likewise for {others:,} more)" if others else ""
@@ -65,10 +65,10 @@ class Grounder:
             raise absent(rows[0], f"{variable.name} has no states, as its range has no individuals")
         if variable.persists and self.since is None:
             # Its past is needed too, and one step a round would be slow.
-            lengths = np.zeros(len(first), np.int64)
-            np.maximum.at(lengths, group, steps + 1)
+            births, lengths = self.world.lifetimes(variable, subjects[first])[0], np.zeros(len(first), np.int64)
+            np.maximum.at(lengths, group, steps + 1 - births[group])
             self._reserve(lengths.sum())
-            group, steps = ranges(np.zeros_like(lengths), lengths)
+            group, steps = ranges(births, lengths)
         fresh = key_of(subjects[first][group], steps)
         kept = distinct(fresh)[0]
         kept = kept[index.get(fresh[kept]) < 0] if variable.persists else kept
@@ -163,9 +163,8 @@ class Grounder:
         if self._may_guess and variable.arity == 1:
             self.has_guessed = True
             steps = np.unique(np.concatenate([split(keys)[1] for _, other, keys in self._blocks if other is variable]))
-            subjects = self.world.population(variable)
-            self._reserve(len(subjects) * len(steps))
-            self.nodes(variable, key_of(subjects[:, None], steps).ravel(), lambda _, why: ModelError(why))
+            self._reserve(len(self.world.population(variable)) * len(steps))
+            self.nodes(variable, self.world.keys_at(variable, steps), lambda _, why: ModelError(why))
 
     def _batches(self, frame: Frame, faults: Faults) -> Iterator[tuple[Ints, Frame, s.Node]]:
         """The rows that can share tables, with the distribution that applies to them."""
@@ -173,6 +172,7 @@ class Grounder:
         with faults.collect():
             if resident.initial:
                 early = Terms(frame).too_early(resident.main, into_aggregates=False)
+                early |= Terms(frame).before_parents(resident.main)
                 for aggregate in (node for node in resident.main.walk() if isinstance(node, s.Count | s.Clause)):
                     bindings = frame.bindings(aggregate)
                     early[bindings.owner[Terms(bindings).too_early(aggregate, into_aggregates=True)]] = True

@@ -113,12 +113,36 @@ class Terms(Algebra):
         return np.zeros(rows, np.int64)
 
     def too_early(self, node: s.Node, into_aggregates: bool) -> Array:
-        """The rows in which a lagged term of this node falls before step 0."""
+        """The rows in which a lagged term of this node falls before step 0, or the first step of the row's subject."""
         early = np.zeros(len(self.frame), bool)
         for term in node.walk(into_aggregates) if len(self.frame) else ():
             if isinstance(term, s.Random) and is_lagged(term):
-                early |= self.steps(term) < 0
+                early |= self.steps(term) < self.frame.births
         return early
+
+    def before_parents(self, node: s.Node) -> Flags:
+        """The rows in which a lagged term outside the aggregates falls before the first step of its own entities."""
+        early = np.zeros(len(self.frame), bool)
+        for term in node.walk(into_aggregates=False) if self.world.lives else ():
+            if isinstance(term, s.Random) and is_lagged(term):
+                early |= self.steps(term) < self._lifetimes(term)[0]
+        return early
+
+    def out_of_life(self, node: s.Node) -> Flags:
+        """The rows in which a term of this node falls outside the lifetime of one of its entities."""
+        outside = np.zeros(len(self.frame), bool)
+        for term in node.walk() if self.world.lives and len(self.frame) else ():
+            if isinstance(term, s.Random) and term.variable.timed:
+                steps, (first, last) = self.steps(term), self._lifetimes(term)
+                outside |= (steps < first) | (steps > last)
+        return outside
+
+    def _lifetimes(self, term: s.Random) -> tuple[Ints, Ints]:
+        """What the entities of a term have in common. An uncertain reference needs all its candidates regardless."""
+        rows = len(self.frame)
+        certain = (part for part in term.entities if not any(isinstance(inner, s.Random) for inner in part.walk()))
+        columns = [table.data[table.kinds(rows), 0].astype(np.int64) for table in map(self.identity, certain)]
+        return self.world.lives.shared(columns, rows, term.variable.clock)
 
     def parent(self, node: s.Random) -> Axis:
         if node not in self._parents:

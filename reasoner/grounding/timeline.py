@@ -35,7 +35,7 @@ class Timeline:
             return None
         if clock in self.origins or self.earliest is None:
             return self.origins.get(clock)
-        return _time(int(_step(self.earliest, 0, clock.step)), clock.step)
+        return _time(int(step_at(self.earliest, 0, clock.step)), clock.step)
 
     def after(self, batches: list[tuple[Variable, Readings]]) -> "Timeline":
         """With what some findings say of the start. It is fixed once a finding has relied on it."""
@@ -51,9 +51,9 @@ class Timeline:
                 times.append(float(alone.min()))
             rows = np.flatnonzero(_is_step(steps) & ~np.isnan(seconds))
             if len(rows) and clock.step:
-                offsets = _step(seconds[rows], 0, clock.step) - steps[rows].astype(np.int64)
+                offsets = step_at(seconds[rows], 0, clock.step) - steps[rows].astype(np.int64)
                 origin = origins.setdefault(clock, _time(int(offsets[0]), clock.step))
-                for row in rows[offsets != _step(origin, 0, clock.step)][:1]:
+                for row in rows[offsets != step_at(origin, 0, clock.step)][:1]:
                     adrift.setdefault(clock, readings.place(row))
         return replace(self, earliest=min(times, default=None), origins=origins, adrift=adrift)
 
@@ -82,7 +82,7 @@ class Timeline:
             start, has_time = self.start_of(clock), ~np.isnan(seconds)
             alone = has_time & ~is_stated
             if start is not None and clock.step:
-                found = _step(np.nan_to_num(seconds), start, clock.step)
+                found = step_at(np.nan_to_num(seconds), start, clock.step)
                 refuse(
                     has_time & is_stated & (found != steps),
                     lambda row: (
@@ -119,7 +119,7 @@ def _microseconds(seconds: Floats | float) -> Ints:
     return np.rint(np.clip(np.multiply(seconds, 1e6), -(2.0**61), 2.0**61)).astype(np.int64)
 
 
-def _step(seconds: Floats | float, start: float, length: float) -> Ints:
+def step_at(seconds: Floats | float, start: float, length: float) -> Ints:
     return (_microseconds(seconds) - _microseconds(start)) // _microseconds(length)
 
 

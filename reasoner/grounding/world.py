@@ -10,7 +10,8 @@ from reasoner.graph.readings import OBSERVATION_PROPERTIES
 from reasoner.graph.store import UNBOUND
 from reasoner.graph.terms import is_iri, is_literal, plain
 from reasoner.graph.vocabulary import Vocabulary
-from reasoner.language.theory import Fragment, Resident, Theory, Variable
+from reasoner.grounding.lifetimes import Lifetimes
+from reasoner.language.theory import Clock, Fragment, Resident, Theory, Variable
 from reasoner.model.arrays import Flags, Growing, Index, Ints, Numbering, distinct
 from reasoner.model.errors import ModelError, TooLargeError, listing
 
@@ -32,8 +33,8 @@ def split(keys: Ints) -> tuple[Ints, Ints]:
 class World:
     """A *subject* numbers a tuple of entities: it is 0 for none, and the term's own number for one."""
 
-    def __init__(self, vocabulary: Vocabulary, theory: Theory) -> None:
-        self.vocabulary, self.graph, self.theory = vocabulary, vocabulary.graph, theory
+    def __init__(self, vocabulary: Vocabulary, theory: Theory, lives: Lifetimes) -> None:
+        self.vocabulary, self.graph, self.theory, self.lives = vocabulary, vocabulary.graph, theory, lives
         self._tuples = Numbering[tuple[int, ...]]()
         self._solutions: dict[tuple[Fragment, tuple[str, ...]], Solutions] = {}
         self._facts: dict[str, tuple[Ints, Ints]] = {}
@@ -76,6 +77,28 @@ class World:
         found = [self.solutions(resident).everyone() for resident in variable.residents]
         return np.unique(np.concatenate([np.empty(0, np.int64), *found]))
 
+    def lifetimes(self, variable: Variable, subjects: Ints) -> tuple[Ints, Ints]:
+        """The first and the last step at which each subject has a node. Lifetimes bind only variables with time."""
+        entities = self.entities(subjects, variable.arity) if self.lives and variable.timed else []
+        return self.lives.shared(entities, len(subjects), variable.clock)
+
+    def turning_points(self, clock: Clock) -> Ints:
+        """The steps at which some entity's lifetime begins or has just ended, in order."""
+        return self.lives.turning_points(clock)
+
+    def is_alive(self, variable: Variable, keys: Ints) -> Flags:
+        """Whether each node is within the lifetimes of its entities."""
+        if not (self.lives and variable.timed):
+            return np.ones(len(keys), bool)
+        subjects, steps = split(keys)
+        first, last = self.lifetimes(variable, subjects)
+        return (first <= steps) & (steps <= last)
+
+    def keys_at(self, variable: Variable, steps: Ints) -> Ints:
+        """The keys of all of a variable's nodes at some steps, which one without time ignores."""
+        keys = key_of(self.population(variable)[:, None], steps if variable.timed else 0).ravel()
+        return keys[self.is_alive(variable, keys)]
+
     def definers(self, variable: Variable, subjects: Ints) -> Ints:
         """Which of the variable's residents defines each subject's nodes, or -1 if none does."""
         residents = variable.residents
@@ -94,9 +117,15 @@ class World:
         return chosen
 
     def why_absent(self, variable: Variable, key: int) -> str:
+        subject, step = split(np.array([key]))
+        entities = self.entities(subject, variable.arity)
+        for entity in entities if variable.timed else ():
+            first, last = self.lives.shared([entity], 1, variable.clock)
+            if not first <= step <= last:
+                cause = self.lives.describe(entity[0], variable.clock)
+                return f"{self.node_name(variable, key)} does not exist: {cause}"
         fragments = [resident.fragment for resident in variable.residents]
         widest = min(fragments, key=lambda fragment: len(fragment.overrides))
-        entities = self.entities(split(np.array([key]))[0], variable.arity)
         head = next(resident.head for resident in variable.residents if resident.fragment is widest)
         bound = listing(f"?{name} = {self.term_name(column[0])}" for name, column in zip(head, entities, strict=True))
         for term in filter(is_literal, (self.graph.terms.items[column[0]] for column in entities)):

@@ -23,7 +23,7 @@ from reasoner.language.theory import Fragment, Resident, Theory, Variable, is_la
 from reasoner.model.errors import Faults, ModelError, ReasonerError, listing, suggest
 
 _COMBINERS = ("last", "mean", "min", "max")
-_NOT_YET = {"derived": "derived readings", "from": "lifetimes", "until": "lifetimes"}
+_NOT_YET = {"derived": "derived readings"}
 
 
 @dataclass
