@@ -173,8 +173,12 @@ def reverse_sweep(
                     holder[variables[i]], cost[variables[i]] = slot, price
     for target in targets:
         wanted[holder[target]] = 1
+    stand_in = np.arange(inputs)  # a gathered factor's copy takes its place on the tape
+    for op in range(forward):
+        if ops[op, RIGHT] == GATHER:
+            stand_in[ops[op, LEFT]] = inputs + op
     for factor in factors:
-        wanted[factor] = 1
+        wanted[stand_in[factor]] = 1
     for op in range(forward):
         if ops[op, RIGHT] != GATHER:
             wanted[inputs + op] |= wanted[ops[op, LEFT]] | wanted[ops[op, RIGHT]]
@@ -193,6 +197,6 @@ def reverse_sweep(
         variables[listed] = target
         listed, done = listed + 1, done + 1
     for factor in factors:
-        _emit(ops, slots, done, inputs, derivative[factor], one, factor)
+        _emit(ops, slots, done, inputs, derivative[stand_in[factor]], one, factor)
         done += 1
     return ops[:done], slots[: inputs + done]
