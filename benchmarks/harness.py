@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-import threading
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,29 +24,32 @@ class Run:
         return json.loads(self.output)
 
 
+# A process inherits its parent's peak memory, so a small one stands between.
+LAUNCHER = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True)
+print(f"\\n{time.perf_counter() - started} {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss}", end="")
+"""
+
+
 def process(*arguments, repeats=1, timeout=None):
     """The fastest of some runs of Python with these arguments. None if it fails or is too slow."""
-    runs = []
+    runs, line = [], [sys.executable, "-c", LAUNCHER, sys.executable, *map(str, arguments)]
     environment = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
     for _ in range(repeats):
-        started = time.perf_counter()
-        child = subprocess.Popen(
-            [sys.executable, *map(str, arguments)],
-            stdout=subprocess.PIPE,
-            text=True,
-            env=environment,
-            start_new_session=True,
-        )
-        timer = threading.Timer(timeout or 3600, os.killpg, [child.pid, signal.SIGKILL])
-        timer.start()
-        with child.stdout:
-            output = child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-        timer.cancel()
-        if status:
+        with subprocess.Popen(
+            line, stdout=subprocess.PIPE, text=True, env=environment, start_new_session=True
+        ) as child:
+            try:
+                output, _, figures = child.communicate(timeout=timeout)[0].rpartition("\n")
+            except subprocess.TimeoutExpired:
+                os.killpg(child.pid, signal.SIGKILL)
+                return None
+        if child.returncode:
             return None
-        unit = 2**20 if sys.platform == "darwin" else 2**10
-        runs.append(Run(time.perf_counter() - started, usage.ru_maxrss / unit, output))
+        seconds, peak = map(float, figures.split())
+        runs.append(Run(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10), output))
     return min(runs, key=lambda run: run.seconds)
 
 

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from reasoner.api.networks import read_network
     from reasoner.api.posterior import Posterior
     from reasoner.api.results import Solutions
+    from reasoner.api.timelines import Monitor, Timelines
 
 __all__ = [
     "ContradictionError",
@@ -33,6 +34,7 @@ __all__ = [
     "InputError",
     "KnowledgeBase",
     "ModelError",
+    "Monitor",
     "Network",
     "Posterior",
     "QueryError",
@@ -40,6 +42,7 @@ __all__ = [
     "ReasonerWarning",
     "Report",
     "Solutions",
+    "Timelines",
     "TooLargeError",
     "check",
     "load",
@@ -50,10 +53,12 @@ __all__ = [
 # Importing numba takes half a second, which `reasoner --help` should not wait for.
 _HOMES = {
     "KnowledgeBase": "knowledge",
+    "Monitor": "timelines",
     "Network": "network",
     "Posterior": "posterior",
     "Report": "checking",
     "Solutions": "results",
+    "Timelines": "timelines",
     "check": "checking",
     "load": "knowledge",
     "read_network": "networks",

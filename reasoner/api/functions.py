@@ -8,7 +8,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import groupby, pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -19,6 +19,7 @@ from reasoner.api.results import Solutions
 from reasoner.graph.patterns import properties_read
 from reasoner.graph.sparql import LENGTH, SparqlFault, Token, called, line_and_column, tokens, vet
 from reasoner.graph.terms import MEBN, is_iri, number, plain
+from reasoner.grounding.courses import posteriors, sliced_nodes
 from reasoner.grounding.notation import Notation
 from reasoner.grounding.situation import Situation
 from reasoner.grounding.values import find_state
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
     import rdflib
 
 PASSES = 50
+_FEW_STEPS = 5
 _MEASURES = ("probability", "mostLikely", "standardError", "entropy", "expected")
 FUNCTIONS = (*_MEASURES, *(f"{measure}AsOf" for measure in _MEASURES), "latest")
 
@@ -141,6 +143,19 @@ class _Question:
     states: list[int] = field(default_factory=list)
 
 
+@dataclass
+class _Asked:
+    """The `rows` of a question whose nodes exist, and their keys."""
+
+    as_of: int | None
+    function: str
+    variable: Variable
+    question: _Question
+    rows: Ints
+    keys: Ints
+    is_answered: bool = False
+
+
 class _Calls:
     def __init__(self, situation: Situation) -> None:
         self._situation, self._world = situation, situation.findings.world
@@ -190,19 +205,37 @@ class _Calls:
             except ReasonerError as error:
                 self._refuse(function, call, str(error))
         self.new.clear()
-        for as_of, asked in questions.items():
-            found = [self._existing(function, variable, question) for (function, variable), question in asked.items()]
-            targets = [(variable, keys) for (_, variable), (_, keys) in zip(asked, found, strict=True)]
-            matrices = self._situation.case(targets, as_of).marginals()
-            for ((function, variable), question), (rows, _), (matrix, errors) in zip(
-                asked.items(), found, matrices, strict=True
+        found = [
+            _Asked(as_of, function, variable, question, *self._existing(function, variable, question))
+            for as_of, asked in questions.items()
+            for (function, variable), question in asked.items()
+        ]
+        # Calls that each ask about their own as-of step are one run of the filter.
+        filtered = [one for one in found if one.variable.timed and set(one.question.steps) == {one.as_of}]
+        if len({one.as_of for one in filtered}) > _FEW_STEPS:
+            keys: dict[Variable, list[_Asked]] = defaultdict(list)
+            for one in filtered:
+                keys[one.variable].append(one)
+            targets = [(variable, np.concatenate([one.keys for one in some])) for variable, some in keys.items()]
+            for some, (matrix, _) in zip(
+                keys.values(), sliced_nodes(self._situation, targets, 0, None) or (), strict=False
             ):
-                self.largest_error = max(self.largest_error, errors.max(initial=0))
-                measure = function.removesuffix("AsOf")
-                values = _measure(
-                    measure, variable, errors if measure == "standardError" else matrix, np.array(question.states)[rows]
-                )
-                self._answers[function].update(zip(map(question.calls.__getitem__, rows.tolist()), values, strict=True))
+                for one, rows in zip(some, np.split(matrix, np.cumsum([len(one.keys) for one in some])), strict=False):
+                    self._record(one, rows, 0 * rows)
+        for as_of, group in groupby((one for one in found if not one.is_answered), lambda one: one.as_of):
+            some = list(group)
+            for one, answers in zip(
+                some, posteriors(self._situation, [(o.variable, o.keys) for o in some], as_of), strict=True
+            ):
+                self._record(one, *answers)
+
+    def _record(self, asked: _Asked, matrix: Floats, errors: Floats) -> None:
+        self.largest_error, asked.is_answered = max(self.largest_error, errors.max(initial=0)), True
+        measure, states = asked.function.removesuffix("AsOf"), np.array(asked.question.states)[asked.rows]
+        values = _measure(measure, asked.variable, errors if measure == "standardError" else matrix, states)
+        self._answers[asked.function].update(
+            zip(map(asked.question.calls.__getitem__, asked.rows.tolist()), values, strict=True)
+        )
 
     def _refuse(self, function: str, call: Call, cause: str) -> None:
         self._answers[function][call] = f"mebn:{function}({', '.join(plain(str(term)) for term in call)}): {cause}"
@@ -249,7 +282,9 @@ class _Calls:
         world, calls = self._world, question.calls
         entities = [world.graph.terms.number([_text(call[i]) for call in calls]) for i in range(variable.arity)]
         subjects = world.subjects(entities, len(calls))
-        keys, exists = key_of(subjects, np.array(question.steps)), world.definers(variable, subjects) >= 0
+        steps = np.array(question.steps)
+        keys, exists = key_of(subjects, steps), world.definers(variable, subjects) >= 0
+        exists &= world.is_alive(variable, keys)
         for count, row in enumerate(np.flatnonzero(~exists).tolist()):
             self._refuse(
                 function, calls[row], world.why_absent(variable, keys[row]) if count < 100 else "it does not exist"

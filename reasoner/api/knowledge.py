@@ -20,11 +20,16 @@ from reasoner.api.network import Network
 from reasoner.api.networks import situation_network
 from reasoner.api.posterior import Posterior
 from reasoner.api.results import Solutions, query_text
+from reasoner.api.timelines import Monitor, Timelines, everyone, likeliest_history, named, reading_steps
+from reasoner.graph.columns import Sheet
 from reasoner.graph.terms import is_iri
 from reasoner.graph.vocabulary import UnknownName
+from reasoner.grounding.courses import Course, Wanted, courses
+from reasoner.grounding.courses import posteriors as posteriors_of
+from reasoner.grounding.findings import Findings
 from reasoner.grounding.notation import Notation, Stated, Value
 from reasoner.grounding.situation import Case, Target
-from reasoner.grounding.world import key_of
+from reasoner.grounding.world import key_of, split
 from reasoner.language.theory import Variable
 from reasoner.model.arrays import Ints
 from reasoner.model.errors import Faults, FindingError, QueryError, ReasonerWarning, listing
@@ -79,19 +84,19 @@ class KnowledgeBase:
         with self._for_now():
             if value is not None and not isinstance(node, str):
                 raise FindingError(f"a value goes with one node, as in observe('hostile(c1)', True), not with {node!r}")
-            self._add(node if value is None else {node: value})
+            self._add(self._findings, node if value is None else {node: value})
             self._situation.keep()
 
-    def _add(self, findings: Any) -> None:
-        if (source := as_table(findings)) is None:
-            self._notation.observe(() if findings is None else findings)
+    def _add(self, log: Findings, findings: Any) -> None:
+        if (source := findings if isinstance(findings, Sheet) else as_table(findings)) is None:
+            (self._notation if log is self._findings else Notation(log)).observe(() if findings is None else findings)
             return
         faults = Faults()
         table = self._loaded.table(source, faults)
         if table.facts:
             names = listing(column.name for _, column in table.facts)
             raise FindingError(f"only findings can be added, but these columns hold facts: {names}. Use load")
-        self._findings.add(list(table.readings()), faults)
+        log.add(list(table.readings()), faults)
         faults.raise_any()
 
     def retract(self, node: str) -> None:
@@ -141,7 +146,7 @@ class KnowledgeBase:
                 raise QueryError(
                     f"{variable.name} {'needs a' if variable.timed else 'has no time, so it takes no'} step"
                 )
-            keys = key_of(self._world.population(variable), _checked_step(step, "step") or 0)
+            keys = self._world.keys_at(variable, np.array([_checked_step(step, "step") or 0]))
             entities = self._world.subject_names(variable, keys)
             names = self._world.node_names(variable, keys)
             posteriors = self._posteriors(names, [(variable, keys)], as_of, do)
@@ -176,13 +181,99 @@ class KnowledgeBase:
 
     def _everything(self, as_of: int | None) -> list[Target]:
         steps = np.arange((self._findings.latest(self._findings.in_force(as_of)) or 0) + 1)
-        return [
-            (
-                variable,
-                key_of(self._world.population(variable)[:, None], steps if variable.timed else steps[:1]).ravel(),
-            )
-            for variable in self._world.theory.variables.values()
-        ]
+        return [(variable, self._world.keys_at(variable, steps)) for variable in self._world.theory.variables.values()]
+
+    def timeline(
+        self,
+        node: str,
+        smooth: bool = False,
+        *,
+        lag: int = 0,
+        until: int | None = None,
+        findings: Stated = (),
+        do: Stated = (),
+    ) -> "pandas.DataFrame":
+        """A node such as `working(gps1)` through time: a row a step, a column a state. See `timelines`."""
+        with self._for_now(findings):
+            wanted = self._series(node)
+            (course,) = self._courses([wanted], smooth, lag, until, do)
+            return named(self._world, wanted, course).frame()
+
+    def timelines(
+        self,
+        names: str | Iterable[str],
+        smooth: bool = False,
+        *,
+        lag: int = 0,
+        until: int | None = None,
+        findings: Stated = (),
+        do: Stated = (),
+    ) -> dict[str, Timelines]:
+        """Some random properties through time, for all their entities at once.
+
+        Each step is given the findings up to `lag` steps after it, or with `smooth`, all of them. The last step is
+        `until`, by default that of the last finding, and any after that are forecasts.
+        """
+        with self._for_now(findings):
+            wanted = self._populations(names)
+            found = self._courses(list(wanted.values()), smooth, lag, until, do)
+            return {
+                name: named(self._world, one, course) for (name, one), course in zip(wanted.items(), found, strict=True)
+            }
+
+    def history(
+        self, *nodes: str, until: int | None = None, findings: Stated = (), do: Stated = ()
+    ) -> "pandas.DataFrame":
+        """The likeliest history of nodes such as `working(gps1)`: a row a step, a column a node.
+
+        It is their part of the likeliest joint history of all that persists; what holds for one step is summed out.
+        """
+        with self._for_now(findings):
+            steps, wanted = np.arange(self._last_step(until) + 1), [self._series(node) for node in nodes]
+            targets = []
+            for variable, subjects in wanted:
+                (first,), (last,) = self._world.lifetimes(variable, subjects)
+                targets.append((variable, key_of(subjects, steps[first : last + 1])))
+            return likeliest_history(self._case(targets, None, do), dict(zip(nodes, targets, strict=True)))
+
+    def monitor(self, names: str | Iterable[str], window: int = 10) -> Monitor:
+        """A filter for a live stream, which starts from the findings here and leaves them as they are."""
+        with self._lock:
+            return Monitor(self._situation, self._populations(names), _checked_step(window, "window") or 0, self._add)
+
+    def last_readings(self, until: int | None = None) -> dict[str, Ints]:
+        """For each entity with findings through time, their distinct steps in order."""
+        with self._lock:
+            return reading_steps(self._findings, self._findings.in_force(_checked_step(until, "until")))
+
+    def _last_step(self, until: int | None) -> int:
+        return (self.latest or 0) if until is None else _checked_step(until, "until") or 0
+
+    def _courses(self, wanted: list[Wanted], smooth: bool, lag: int, until: int | None, do: Stated) -> list[Course]:
+        forced, known = self._notation.interventions(() if do is None else do), _checked_step(lag, "lag")
+        return courses(self._situation, wanted, self._last_step(until), None if smooth else known, None, forced)
+
+    def _timed(self, name: str) -> Variable:
+        variable = self._variable(name)
+        if not variable.timed:
+            raise QueryError(f"{variable.name} has no time, so it has no timeline. Use ask")
+        return variable
+
+    def _populations(self, names: str | Iterable[str]) -> dict[str, Wanted]:
+        variables = {name: self._timed(name) for name in ([names] if isinstance(names, str) else names)}
+        return {name: everyone(self._world, (v, self._world.population(v))) for name, v in variables.items()}
+
+    def _series(self, node: str) -> Wanted:
+        """A node that is written without its step."""
+        name, _, rest = str(node).strip().partition("(")
+        variable, entities = self._timed(name), rest.removesuffix(")").strip()
+        try:
+            keys = self._notation.nodes(f"{name}({entities}{', ' * bool(entities)}0)").keys
+        except QueryError as error:
+            raise QueryError(f"{node} (a timeline's node takes no step): {str(error).partition('): ')[2]}") from None
+        if self._world.definers(variable, split(keys)[0])[0] < 0:
+            raise QueryError(self._world.why_absent(variable, keys[0]))
+        return variable, split(keys)[0]
 
     def sparql(self, query: str | os.PathLike[str]) -> "Solutions | bool | rdflib.Graph":
         """Run SPARQL 1.1, given as text, a file or a saved query's name, with the mebn: probability functions."""
@@ -219,7 +310,7 @@ class KnowledgeBase:
         with self._lock:
             mark = self._findings.mark()
             try:
-                self._add(findings)
+                self._add(self._findings, findings)
                 yield
             finally:
                 if self._situation.kept == mark[0]:
@@ -243,7 +334,7 @@ class KnowledgeBase:
         for variable, some in targets:
             keys[variable].append(some)
         merged = [(variable, np.concatenate(parts)) for variable, parts in keys.items()]
-        matrices = self._case(merged, as_of, do).marginals()
+        matrices = posteriors_of(self._situation, merged, as_of, self._notation.interventions(() if do is None else do))
         rows = {
             v: iter(zip(p.tolist(), e, e.max(axis=1), strict=True)) for v, (p, e) in zip(keys, matrices, strict=True)
         }

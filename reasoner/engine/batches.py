@@ -29,40 +29,62 @@ def batches(factors: Factors, is_target: Flags) -> list[Batch]:
     """One batch for each shape that recurs, and one of a single row for all the rest."""
     if len(factors) <= _FEW_FACTORS or len(factors.tables.shifts):
         return [Batch.single(factors, is_target)]
+    found = alike(factors, is_target, np.zeros(len(factors), bool), BLOCK)
+    return [
+        _batch(factors, is_target, variables, tables)
+        if len(tables) > 1
+        else Batch.single(
+            factors if len(found) == 1 else factors.part(tables[0], variables[0]), is_target[variables[0]]
+        )
+        for variables, tables in found
+    ]
+
+
+def alike(factors: Factors, of_variables: Array, of_factors: Array, least: int) -> list[tuple[Ints, Ints]]:
+    """The variables and factors of components with one shape and the same marks, a row for each component.
+
+    Those whose shape recurs fewer than `least` times come last, all in one row.
+    """
     of_variable, of_factor = components(len(factors.variables), factors.start, factors.scope)
-    arity = np.diff(factors.start)
-    count = int(of_factor.max()) + 1
-    if count < BLOCK:
-        return [Batch.single(factors, is_target)]
-    variables, tables, entries = (
-        _Members(owner, count) for owner in (of_variable, of_factor, np.repeat(of_factor, arity))
-    )
-    local = variables.places()
+    arity, count = np.diff(factors.start), int(of_factor.max(initial=-1)) + 1
     found, alone = [], np.ones(count, bool)
-    for alike in groups(distinct(variables.counts, tables.counts, entries.counts)[1]):
-        if len(alike) < BLOCK:
-            continue
-        v, f, e = variables.of(alike), tables.of(alike), entries.of(alike)
-        shapes = [factors.cardinality[v], is_target[v], arity[f], local[factors.scope[e]], factors.stride[e]]
-        for rows in groups(distinct_rows(np.hstack(shapes, dtype=np.int32))[1]):
-            if len(rows) >= BLOCK:
-                alone[alike[rows]] = False
-                found.append(_batch(factors, is_target, v[rows], f[rows]))
+    if count >= least:
+        owners = (of_variable, of_factor, np.repeat(of_factor, arity))
+        variables, tables, entries = (_Members(owner, count) for owner in owners)
+        local = variables.places()
+        for same in groups(distinct(variables.counts, tables.counts, entries.counts)[1]):
+            if len(same) >= least:
+                v, f, e = variables.of(same), tables.of(same), entries.of(same)
+                shapes = [
+                    factors.cardinality[v],
+                    of_variables[v],
+                    of_factors[f],
+                    arity[f],
+                    local[factors.scope[e]],
+                    factors.stride[e],
+                ]
+                for rows in groups(distinct_rows(np.hstack(shapes, dtype=np.int32))[1]):
+                    if len(rows) >= least:
+                        alone[same[rows]] = False
+                        found.append((v[rows], f[rows]))
     if alone.any():
-        rest = np.flatnonzero(alone[of_variable])
-        found.append(Batch.single(factors.part(np.flatnonzero(alone[of_factor]), rest), is_target[rest]))
+        found.append((np.flatnonzero(alone[of_variable])[None], np.flatnonzero(alone[of_factor])[None]))
     return found
 
 
-def _batch(factors: Factors, is_target: Flags, variables: Ints, tables: Ints) -> Batch:
-    """The first component's factors, each shifted by a column of the others' offsets where those differ."""
+def stacked(factors: Factors, variables: Ints, tables: Ints, always: Flags | bool = False) -> tuple[Factors, Ints]:
+    """The first component's factors, and the codes that shift each to the others' offsets where those differ."""
     shape, offsets = factors.part(tables[0], variables[0]), factors.tables.offset[tables]
-    varies = (offsets != offsets[0]).any(axis=0)
+    varies = (offsets != offsets[0]).any(axis=0) | always
     shifts = np.column_stack([np.arange(varies.sum()), np.ones(varies.sum())]).astype(np.int32)
     first_shift, floor = np.append(0, np.cumsum(varies)).astype(np.int32), factors.tables.floor[tables].min(axis=0)
     shape.tables = Tables(factors.tables.pool, offsets[0] * ~varies, floor, first_shift, shifts)
-    targets = np.flatnonzero(is_target[variables[0]])
-    return Batch(shape, targets, np.ascontiguousarray(offsets.T[varies]), factors.variables[variables[:, targets]].T)
+    return shape, np.ascontiguousarray(offsets.T[varies])
+
+
+def _batch(factors: Factors, is_target: Flags, variables: Ints, tables: Ints) -> Batch:
+    (shape, codes), targets = stacked(factors, variables, tables), np.flatnonzero(is_target[variables[0]])
+    return Batch(shape, targets, codes, factors.variables[variables[:, targets]].T)
 
 
 class _Members:

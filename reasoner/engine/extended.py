@@ -35,6 +35,11 @@ def _add(a: float, a_exponent: float, b: float, b_exponent: float) -> tuple[floa
     return a + (b if gap == 0 else b * DOWN if gap == 1 else 0.0), a_exponent
 
 
+@njit(cache=True, inline="always")
+def _input(pool: Array, exponents: Array, plain: int, at: np.uint64) -> tuple[float, float]:
+    return normal(pool[at], exponents[np.int64(at) - plain] if np.int64(at) >= plain else 0.0)
+
+
 @njit(cache=True, nogil=True, error_model="numpy")
 def run(
     ops: Array,
@@ -53,12 +58,14 @@ def run(
     rows: Array,
     first_maximum: int,
     buffer: Array,
+    exponents: Array,
 ) -> None:
     """Answer some rows, as `kernel.run` does, but with maxima in place of sums from the operation `first_maximum` on.
 
-    A probability too small for a float becomes the smallest float: only zero is zero.
+    A probability too small for a float becomes the smallest float: only zero is zero. `exponents` are those
+    of the last entries of the pool, and the others have none.
     """
-    factors = len(address) - len(ops)
+    factors, plain = len(address) - len(ops), len(pool) - len(exponents)
     for row in rows:
         for op in range(len(ops)):
             left, right, pattern = ops[op, LEFT], ops[op, RIGHT], ops[op, PATTERN]
@@ -86,8 +93,12 @@ def run(
                         if (pool[a] if left < factors else buffer[a, 0]) == 0:
                             continue
                         b = np.uint64(first_b + entry(index, s + 1 - side))
-                        x, x_exponent = normal(pool[a], 0.0) if left < factors else (buffer[a, 0], buffer[a, 1])
-                        y, y_exponent = normal(pool[b], 0.0) if right < factors else (buffer[b, 0], buffer[b, 1])
+                        x, x_exponent = (
+                            _input(pool, exponents, plain, a) if left < factors else (buffer[a, 0], buffer[a, 1])
+                        )
+                        y, y_exponent = (
+                            _input(pool, exponents, plain, b) if right < factors else (buffer[b, 0], buffer[b, 1])
+                        )
                         x, x_exponent = normal(x * y, x_exponent + y_exponent)
                         if op < first_maximum:
                             total, exponent = _add(total, exponent, x, x_exponent)

@@ -1,7 +1,8 @@
 """A plan: priced first, then run on any number of rows."""
 
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -82,6 +83,10 @@ class Plan:
             self._index = layout.index_tables(patterns, self._nests, self._entries)
         return ops, patterns, self._index, address, forward, lines, *self.factors.tables
 
+    def program(self) -> tuple[tuple[object, ...], int]:
+        """The tape as the kernels take it, with the outputs end to end, and the length of its buffer."""
+        return self._arguments(np.cumsum(self.sizes) - self.sizes)[:6], self._length
+
     def answers(self, codes: Ints = ONE_ROW) -> Floats:
         """A column for each row: the outputs end to end, and last the log probability of the evidence."""
         results = results_for(int(self.sizes.sum()), codes.shape[1])
@@ -93,18 +98,20 @@ class Plan:
         rows, arguments = codes.shape[1], (*self._arguments(lines), codes, results)
         if rows == 1:
             return self._run(arguments, results, 0, 1, 1)
+        return self.in_blocks(rows, self.price.products, partial(self._run, arguments, results))
+
+    def in_blocks(self, rows: int, products: float, work: Callable[[int, int, int], None]) -> None:
+        """Call `work(first, last, width)` on runs of whole blocks of rows, in threads if that pays."""
         fitting = int(self.memory // (self._length * 8))
         width = self._width if fitting >= self._width else 1
         blocks = -(-rows // width)
-        threads = min(_cores(), blocks, fitting // width, int(rows * self.price.products / _WORTH_A_THREAD))
+        threads = min(_cores(), blocks, fitting // width, int(rows * products / _WORTH_A_THREAD))
         if threads <= 1:
-            return self._run(arguments, results, 0, rows, width)
+            return work(0, rows, width)
         edges = [min(rows, blocks * thread // threads * width) for thread in range(threads + 1)]
         with ThreadPoolExecutor(threads - 1) as others:
-            waiting = [
-                others.submit(self._run, arguments, results, edges[i], edges[i + 1], width) for i in range(1, threads)
-            ]
-            self._run(arguments, results, 0, edges[1], width)
+            waiting = [others.submit(work, edges[i], edges[i + 1], width) for i in range(1, threads)]
+            work(0, edges[1], width)
         for other in waiting:
             other.result()
         return None
@@ -112,12 +119,14 @@ class Plan:
     def _run(self, arguments: tuple[object, ...], results: Floats, first: int, last: int, width: int) -> None:
         if kernel.run(*arguments, first, last, (0,) * width, np.empty(self._length * width + 8)):
             given_up = first + np.flatnonzero(np.isnan(results[-1, first:last]))
-            extended.run(*arguments, given_up, len(self._tape[0]), np.empty((self._length, 2)))
+            extended.run(*arguments, given_up, len(self._tape[0]), np.empty((self._length, 2)), np.empty(0))
 
     def kept_results(self) -> tuple[Floats, float]:
         """The whole buffer after the forward sweep, in extended arithmetic, and the logarithm of its last result."""
         buffer, results = np.empty((self._length, 2)), results_for(0, 1)
-        extended.run(*self._arguments(NOTHING), ONE_ROW, results, np.zeros(1, np.int64), self.first_maximum, buffer)
+        extended.run(
+            *self._arguments(NOTHING), ONE_ROW, results, np.zeros(1, np.int64), self.first_maximum, buffer, np.empty(0)
+        )
         return buffer, results[-1, 0]
 
 

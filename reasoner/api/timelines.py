@@ -1,0 +1,198 @@
+"""Answers through time, from a log or from a live stream."""
+
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from threading import Lock
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from reasoner.engine.assignments import most_probable
+from reasoner.engine.factors import relevant
+from reasoner.engine.temporal import Impossible, Unaffordable
+from reasoner.grounding.courses import Course, Sliced, Wanted, timeless
+from reasoner.grounding.findings import Findings
+from reasoner.grounding.series import slice_lag
+from reasoner.grounding.situation import Case, Situation, Target
+from reasoner.grounding.world import World, key_of, split
+from reasoner.language.theory import is_lagged
+from reasoner.model.arrays import Floats, Ints, distinct, groups
+from reasoner.model.errors import ContradictionError, FindingError, QueryError, TooLargeError
+
+if TYPE_CHECKING:
+    import pandas
+
+LEAP = 1_000_000
+"""The most steps by which one reading may move a stream on. A longer leap is a wrong timestamp."""
+
+
+@dataclass(frozen=True)
+class Timelines:
+    """A property's posteriors: `values[entity, step - first, state]`, with NaN outside a lifetime.
+
+    `method` is "exact", or else "factored" or "sampled", which are approximate.
+    """
+
+    entities: list[str]
+    states: tuple[str, ...]
+    values: Floats
+    method: str
+    first: int = 0
+
+    def frame(self, entity: int = 0) -> "pandas.DataFrame":
+        """One entity's timeline: a row for each step of its lifetime, and a column a state."""
+        import pandas
+
+        steps = pandas.RangeIndex(self.first, self.first + self.values.shape[1], name="step")
+        frame = pandas.DataFrame(self.values[entity], steps, list(self.states)).dropna()
+        frame.attrs["method"] = self.method
+        return frame
+
+
+def everyone(world: World, wanted: Wanted) -> Wanted:
+    """The subjects in the order of their names."""
+    variable, subjects = wanted
+    return variable, subjects[np.argsort(world.subject_names(variable, key_of(subjects)), kind="stable")]
+
+
+def named(world: World, wanted: Wanted, course: Course, first: int = 0) -> Timelines:
+    variable, subjects = wanted
+    return Timelines(
+        world.subject_names(variable, key_of(subjects)), variable.states.names, course.values, course.method, first
+    )
+
+
+def reading_steps(findings: Findings, rows: Ints) -> dict[str, Ints]:
+    """For each entity that is the first of a node with time, the distinct steps of these rows' findings, ascending."""
+    world, pairs = findings.world, [np.empty((2, 0), np.int64)]
+    for variable, _, keys in findings.by_variable(rows):
+        if variable.timed and variable.arity:
+            subjects, steps = split(keys)
+            pairs.append(np.array([world.entities(subjects, variable.arity)[0], steps]))
+    owners, steps = np.hstack(pairs)
+    first = distinct(owners, steps)[0]
+    name = world.vocabulary.entities.shortest
+    return {name(world.graph.terms.items[owners[first[same[0]]]]): steps[first[same]] for same in groups(owners[first])}
+
+
+def likeliest_history(case: Case, targets: dict[str, Target]) -> "pandas.DataFrame":
+    import pandas
+
+    grounder, asked = case.grounder, np.concatenate([np.empty(0, np.int64), *case.targets])
+    near = relevant(grounder.network, case.evidence, asked[case.evidence.state[asked] < 0]).variables
+    lagged = {p.variable for r in grounder.world.theory.residents for p in r.parents if is_lagged(p)}
+    lasting = [near[at] for variable, at, _ in grounder.identify_all(near) if variable in lagged or not variable.timed]
+    variables = np.unique(np.concatenate([asked, *lasting]))
+    states, log_probability = most_probable(grounder.engine, case.evidence, variables)
+    columns = {
+        name: pandas.Series(np.array(variable.states.names)[states[variables.searchsorted(nodes)]], split(keys)[1])
+        for (name, (variable, keys)), nodes in zip(targets.items(), case.targets, strict=True)
+    }
+    frame = pandas.DataFrame(columns).rename_axis("step")
+    frame.attrs |= {"method": "exact", "log_probability": float(log_probability)}
+    return frame
+
+
+class Monitor:
+    """A filter for a live stream. A step costs the same however long the stream has run, and memory is constant.
+
+    Readings may come out of order by up to `window` steps, and give the same answers as if they had not.
+    """
+
+    def __init__(
+        self, situation: Situation, wanted: dict[str, Wanted], window: int, add: Callable[[Findings, Any], None]
+    ) -> None:
+        self._findings, self._wanted, self.window, self._add = situation.findings.fork(), wanted, window, add
+        self._situation, self._lock = Situation(self._findings, situation.settings), Lock()
+        self._world = world = self._findings.world
+        static, timed = timeless(self._findings, self._findings.in_force())
+        # Any node with time may be reported later, so every one is open to findings from the start.
+        readable = [variable for variable in world.theory.variables.values() if variable.timed]
+        known = [(variable, split(keys)[0]) for variable, _, keys in self._findings.by_variable(static)]
+        lag = slice_lag(world, [*readable, *(variable for variable, _ in known)])
+        if lag is None:
+            raise QueryError(
+                "a live stream needs a theory whose parents are a few steps back, not at a fixed step or `latest`"
+            )
+        observed = [(variable, world.population(variable)) for variable in readable] + known
+        self._sliced = Sliced(self._situation, list(wanted.values()), observed, static, 2**31 - 1, lag)
+        if situation.settings.exact and not self._sliced.is_exact:
+            raise TooLargeError("the exact belief of this stream is too large, as its entities are coupled")
+        self.now: int | None = None
+        self.last_reading: dict[str, int] = {}
+        self._first, self._answers = 0, np.empty((0, self._sliced.chain.lines))
+        self._belief = self._latest = self._guarded(self._sliced.chain.initial)
+        self._take(timed)
+
+    def observe(self, findings: Any) -> None:
+        """Add findings as `KnowledgeBase.observe` does: all, or if any is wrong, too late or impossible, none."""
+        with self._lock:
+            mark = self._findings.mark()
+            try:
+                self._add(self._findings, findings)
+                static, timed = timeless(self._findings, self._findings.in_force(first=mark[0]))
+                for row in static[:1]:
+                    raise FindingError(f"{self._findings.describe(row)}: a stream takes only findings with time")
+                self._vet(timed)
+                self._take(timed)
+            except BaseException:
+                self._findings.rewind(mark)
+                raise
+
+    def _vet(self, rows: Ints) -> None:
+        findings, series, now = self._findings, self._sliced.series, self.now or 0
+        for variable, same, keys in findings.by_variable(rows):
+            subjects, steps = split(keys)
+            numbers = series.find(variable, subjects)
+            for i in np.flatnonzero((numbers < 0) | ~series.exists(numbers, steps))[:1]:
+                raise FindingError(f"{findings.place(rows[same[i]])}: {self._world.why_absent(variable, keys[i])}")
+            for i in np.flatnonzero(steps < self._first)[:1]:
+                late = f"is at step {steps[i]}, more than the window of {self.window} steps before step {now}"
+                raise FindingError(f"{findings.place(rows[same[i]])}: this reading {late}")
+            for i in np.flatnonzero(steps > now + LEAP)[:1]:
+                raise FindingError(
+                    f"{findings.place(rows[same[i]])}: step {steps[i]:,} is over {LEAP:,} steps after step {now}"
+                )
+
+    def _take(self, rows: Ints) -> None:
+        """Run the window again with these new rows, and move it on. Nothing changes unless that succeeds."""
+        findings, chain = self._findings, self._sliced.chain
+        if not len(rows):
+            return
+        now = max(self.now or 0, int(findings.steps_of(rows).max()))
+        first = max(now - self.window, 0)
+        feed = self._sliced.feed(findings, timeless(findings, findings.rows_between(self._first, now))[1])
+        passed = self._guarded(lambda: deque(chain.filter(feed, self._belief, self._first, first - 1), maxlen=1))
+        belief = passed[0][2] if passed else self._belief
+        runs = self._guarded(lambda: list(chain.filter(feed, belief, first, now)))
+        for entity, steps in reading_steps(findings, rows).items():
+            self.last_reading[entity] = max(self.last_reading.get(entity, 0), int(steps[-1]))
+        self._answers, self._latest = np.vstack([answers for _, answers, _ in runs]), runs[-1][2]
+        if first > self._first:
+            findings.drop_before(first)
+        self.now, self._first, self._belief = now, first, belief
+
+    def _guarded(self, work: Callable[[], Any]) -> Any:
+        try:
+            return work()
+        except Impossible as impossible:
+            step, findings = impossible.args[0], self._findings
+            rows = findings.rows_between(step, step)[-6:]
+            stated = "; ".join(map(findings.describe, rows))
+            raise ContradictionError(
+                f"the findings at step {step} cannot be true with the earlier ones: {stated}"
+            ) from None
+        except Unaffordable as unaffordable:
+            cause = f"one step couples {len(unaffordable.price.widest)} variables, which is past the memory limit"
+            raise TooLargeError(f"this stream cannot be followed: {cause}") from None
+
+    def timelines(self, ahead: int = 0) -> dict[str, Timelines]:
+        """Each property from the start of the window to `ahead` steps past the latest reading."""
+        with self._lock:
+            done, chain = -1 if self.now is None else self.now, self._sliced.chain
+            nothing = self._sliced.feed(self._findings, np.empty(0, np.int64))
+            later = self._guarded(lambda: list(chain.filter(nothing, self._latest, done + 1, max(done, 0) + ahead)))
+            found = self._sliced.courses(np.vstack([self._answers, *(answers for _, answers, _ in later)]), self._first)
+            pairs = zip(self._wanted.items(), found, strict=True)
+            return {name: named(self._world, wanted, course, self._first) for (name, wanted), course in pairs}

@@ -1,0 +1,213 @@
+"""The posteriors of series through time: by slices where the theory allows, and otherwise by the unrolled network."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+
+from reasoner.engine.temporal import Impossible, Unaffordable
+from reasoner.grounding.findings import Findings
+from reasoner.grounding.series import Feed, Series, slice_lag
+from reasoner.grounding.situation import Intervention, Situation, Target
+from reasoner.grounding.slices import Slicer
+from reasoner.grounding.world import key_of, split
+from reasoner.language.theory import Variable
+from reasoner.model.arrays import Floats, Ints
+from reasoner.model.errors import ContradictionError, ModelError, TooLargeError
+
+ANSWER_BYTES = 2**32
+_LONG = 500  # steps, from which slices beat the unrolled network on one question
+_UNROLLED = 3e7
+"""Before a belief is factored, the unrolled network is tried, if all the questions to it would meet so few nodes."""
+
+Wanted = tuple[Variable, Ints]
+"""A variable with time, and some of its subjects."""
+
+
+@dataclass(frozen=True)
+class Course:
+    """Posteriors as an array (subjects, steps, states), with NaN outside a lifetime."""
+
+    values: Floats
+    method: str = "exact"
+
+
+class Sliced:
+    """A chain of slices for some series, and the way back from its lines of answers to those."""
+
+    def __init__(
+        self,
+        situation: Situation,
+        wanted: Sequence[Wanted],
+        observed: Sequence[Wanted],
+        rows: Ints,
+        last: int,
+        lag: int,
+    ) -> None:
+        self.series, self._wanted = Series(situation.findings.world), wanted
+        self._numbers = [self.series.number(*one) for one in wanted]
+        self._targets = np.unique(np.concatenate([rows[:0], *self._numbers]))
+        seen = np.concatenate([rows[:0], *(self.series.number(*one) for one in observed)])
+        self.observed = seen[self.series.is_timed[seen]]
+        self._slicer = Slicer(
+            situation.findings, self.series, self._targets, self.observed, rows, last, lag, situation.settings
+        )
+        self.is_exact = not self._slicer.is_factored.any()
+        self.chain = self._slicer.chain()
+
+    def feed(self, findings: Findings, rows: Ints) -> Feed:
+        return Feed(findings, self.series, self.observed, rows)
+
+    def courses(self, answers: Floats, first: int) -> list[Course]:
+        """From a row of lines for each step from `first` on."""
+        states, found = self.series.states[self._targets], []
+        starts, steps = np.cumsum(states) - states, first + np.arange(len(answers))
+        for (variable, _), numbers in zip(self._wanted, self._numbers, strict=True):
+            at, size = self._targets.searchsorted(numbers), len(variable.states)
+            values = answers[:, starts[at][:, None] + np.arange(size)].swapaxes(0, 1)
+            if size == 1:
+                values[self.series.exists(numbers[:, None], steps)] = 1.0
+            found.append(Course(values, "factored" if self._slicer.is_factored[at].any() else "exact"))
+        return found
+
+
+def timeless(findings: Findings, rows: Ints) -> tuple[Ints, Ints]:
+    """Some rows of the log, parted into those on variables without time and the others."""
+    is_timed = np.zeros(len(rows), bool)
+    for variable, same, _ in findings.by_variable(rows):
+        is_timed[same] = variable.timed
+    return rows[~is_timed], rows[is_timed]
+
+
+def courses(
+    situation: Situation,
+    wanted: Sequence[Wanted],
+    last: int,
+    lag: int | None,
+    as_of: int | None = None,
+    do: Sequence[Intervention] = (),
+) -> list[Course]:
+    """Steps 0 to `last`, each given the findings up to `lag` steps after it, or with None, given all up to `as_of`."""
+    if _bytes(wanted, last) > ANSWER_BYTES:
+        raise TooLargeError(
+            f"the answers would take more than {ANSWER_BYTES >> 30} GiB. Ask about fewer entities or steps"
+        )
+    with suppress(Unaffordable):
+        if not do and (found := by_slices(situation, wanted, last, lag, as_of)):
+            return found
+    return _unrolled(situation, wanted, last, lag, as_of, do)
+
+
+def by_slices(
+    situation: Situation,
+    wanted: Sequence[Wanted],
+    last: int,
+    lag: int | None,
+    as_of: int | None,
+    may_factor: bool = True,
+) -> list[Course] | None:
+    """None if the theory or the findings cannot be cut into slices."""
+    findings = situation.findings
+    rows = findings.in_force(as_of)
+    static, timed = timeless(findings, rows)
+    observed = [
+        (variable, np.unique(split(keys)[0], return_index=True)[0]) for variable, _, keys in findings.by_variable(rows)
+    ]
+    longest = slice_lag(findings.world, [variable for variable, _ in (*wanted, *observed)])
+    # A finding without time that became known only at some step would have to enter the belief there.
+    if longest is None or (lag is not None and findings.steps_of(static).max(initial=0) > 0):
+        return None
+    end = max(last, findings.latest(timed) or 0)
+    end = end if lag is None else min(end, last + lag)
+    sliced = Sliced(situation, wanted, observed, static, end, longest)
+    if not sliced.is_exact:
+        if not may_factor:
+            return None
+        passes = 1 if lag is None else last + 1
+        if situation.settings.exact or passes * (end + 1) * len(sliced.series) <= _UNROLLED:
+            try:
+                return _unrolled(situation, wanted, last, lag, as_of, (), is_exact=True)
+            except TooLargeError:
+                if situation.settings.exact:
+                    raise
+    chain, feed, answers = sliced.chain, sliced.feed(findings, timed), np.empty((last + 1, sliced.chain.lines))
+    try:
+        runs = (
+            (run[:2] for run in chain.filter(feed, chain.initial(), 0, end))
+            if lag == 0
+            else chain.smooth(feed, end, lag)
+        )
+        for first, some in runs:
+            answers[first : first + len(some)] = some[: max(last + 1 - first, 0)]
+    except Impossible as impossible:
+        situation.case([], max(impossible.args[0], 0))  # names the findings in conflict
+        raise ContradictionError(f"the findings up to step {impossible.args[0]} cannot all be true") from None
+    return sliced.courses(answers, 0)
+
+
+def posteriors(
+    situation: Situation, targets: Sequence[Target], as_of: int | None, do: Sequence[Intervention] = ()
+) -> list[tuple[Floats, Floats]]:
+    """As `Case.marginals`, by slices if the log is long."""
+    findings = situation.findings
+    is_long = any(split(keys)[1].max(initial=0) > _LONG for _, keys in targets)
+    if not do and (is_long or (len(findings) > _LONG and (findings.latest(findings.in_force(as_of)) or 0) > _LONG)):
+        return sliced_nodes(situation, targets, None, as_of) or situation.case(targets, as_of).marginals()
+    return situation.case(targets, as_of, do).marginals()
+
+
+def sliced_nodes(
+    situation: Situation, targets: Sequence[Target], lag: int | None, as_of: int | None
+) -> list[tuple[Floats, Floats]] | None:
+    """Exact posteriors of some nodes, or None. The unrolled network then answers, or says what is wrong."""
+    if not targets or not all(variable.timed for variable, _ in targets):
+        return None
+    parts = [np.unique(split(keys)[0], return_inverse=True) for _, keys in targets]
+    wanted = [(variable, subjects) for (variable, _), (subjects, _) in zip(targets, parts, strict=True)]
+    last = max(int(split(keys)[1].max(initial=0)) for _, keys in targets)
+    with suppress(Unaffordable, ModelError):
+        if _bytes(wanted, last) <= situation.settings.memory and (
+            found := by_slices(situation, wanted, last, lag, as_of, False)
+        ):
+            rows = [
+                one.values[who, split(keys)[1]] for (_, keys), (_, who), one in zip(targets, parts, found, strict=True)
+            ]
+            return None if any(np.isnan(matrix).any() for matrix in rows) else [(matrix, 0 * matrix) for matrix in rows]
+    return None
+
+
+def _bytes(wanted: Sequence[Wanted], last: int) -> int:
+    return 8 * (last + 1) * sum(len(subjects) * len(variable.states) for variable, subjects in wanted)
+
+
+def _unrolled(
+    situation: Situation,
+    wanted: Sequence[Wanted],
+    last: int,
+    lag: int | None,
+    as_of: int | None,
+    do: Sequence[Intervention],
+    is_exact: bool = False,
+) -> list[Course]:
+    world, steps = situation.findings.world, np.arange(last + 1)
+    values = [np.full((len(subjects), last + 1, len(variable.states)), np.nan) for variable, subjects in wanted]
+    lives, is_sampled = [world.lifetimes(*one) for one in wanted], [False] * len(wanted)
+    for some, known in _passes(steps, lag, as_of):
+        places = [((first[:, None] <= some) & (some <= end[:, None])).nonzero() for first, end in lives]
+        targets = [
+            (v, key_of(subjects[who], some[when])) for (v, subjects), (who, when) in zip(wanted, places, strict=True)
+        ]
+        for i, (matrix, errors) in enumerate(situation.case(targets, known, do).marginals(is_exact)):
+            values[i][places[i][0], some[places[i][1]]] = matrix
+            is_sampled[i] |= bool(errors.any())
+    return [Course(array, "sampled" if flag else "exact") for array, flag in zip(values, is_sampled, strict=True)]
+
+
+def _passes(steps: Ints, lag: int | None, as_of: int | None) -> Iterator[tuple[Ints, int | None]]:
+    """Steps that share their findings. The last comes first, because grounding it grounds the others as one set."""
+    if lag is None:
+        yield steps, as_of
+    for step in steps[::-1].tolist() if lag is not None else ():
+        known = step + (lag or 0)
+        yield steps[step : step + 1], known if as_of is None else min(known, as_of)

@@ -1,0 +1,184 @@
+"""The temporal engine, against the unrolled network and closed forms."""
+
+import math
+import random
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import ENDURANCE, fragment
+from numpy.testing import assert_allclose
+
+import reasoner
+
+FLIP = "if {} then [true: {}, false: rest] else [true: {}, false: rest]"
+THEORIES = {
+    "second order": [
+        "a(?v, t) ~ noisy_or(0.1; a(?v, t-1): 0.5; a(?v, t-3): 0.3)",
+        "b(?v, t) ~ " + FLIP.format("a(?v, t)", 0.8, 0.3),
+    ],
+    "observed in the belief": [
+        "a(?v, t) ~ " + FLIP.format("b(?v, t-1) and not a(?v, t-2)", 0.7, 0.2) + " initially uniform",
+        "b(?v, t) ~ " + FLIP.format("a(?v, t)", 0.8, 0.3),
+    ],
+    "a cause without time": [
+        "c(?v) ~ [true: 0.3, false: rest]",
+        "a(?v, t) ~ noisy_or(0.1; a(?v, t-1): 0.6; c(?v): 0.3)",
+        "b(?v, t) ~ " + FLIP.format("a(?v, t)", 0.8, 0.3),
+    ],
+    "coupled, with lags from facts": [
+        "a(?v, t) ~ noisy_or(0.1; a(?v, t-1): 0.4; a(?w, t - size(?w)): 0.3)",
+        "b(?v, t) ~ " + FLIP.format("a(?v, t) or any(a(?w, t))", 0.8, 0.3),
+    ],
+    "no memory": ["a(?v, t) ~ uniform", "b(?v, t) ~ " + FLIP.format("a(?v, t)", 0.8, 0.3)],
+    "a fixed step": ["a(?v, t) ~ uniform", "b(?v, t) ~ " + FLIP.format("a(?v, t) = a(?v, 2)", 0.8, 0.3)],
+}
+BOATS = "".join(f":x{i} a :Boat ; :size {1 + i % 2} ." for i in range(7)) + ":x0 :near :x1 . :x1 :near :x0 ."
+LIVES = ":x1 mebn:from 2 ; mebn:until 6 . :x2 mebn:from 5 . :x3 mebn:until 3 ."
+CONTEXT = "?v a :Boat . OPTIONAL { ?v :near ?w }"
+
+
+def readings(rng, steps, lives):
+    alive = {"x1": range(2, 7), "x2": range(5, steps), "x3": range(4)} if lives else {}
+    values = [True, False, False, {"true": 0.2, "false": 0.5}]
+    nodes = [f"b(x{i}, {t})" for i in range(7) for t in alive.get(f"x{i}", range(steps))]
+    return {node: rng.choice(values) for node in nodes if rng.random() < 0.7}
+
+
+def unrolled(kb, found, name, known):
+    expected = np.full(found.values.shape, np.nan)
+    for step in range(expected.shape[1]):
+        for entity, posterior in kb.ask_all(name, found.first + step, as_of=known(found.first + step)).items():
+            expected[found.entities.index(entity), step] = list(posterior.values())
+    return expected
+
+
+@pytest.mark.parametrize("lives", ["", LIVES], ids=["", "lifetimes"])
+@pytest.mark.parametrize("theory", THEORIES)
+def test_slices_equal_the_unrolled_network(model, monkeypatch, theory, lives):
+    if lives and theory == "a fixed step":
+        lives = ""
+    monkeypatch.setattr("reasoner.engine.temporal._SHORTEST_RUN", 4)
+    monkeypatch.setattr("reasoner.engine.temporal._AT_ONCE", 1)
+    kb = model(BOATS, lives, fragment(CONTEXT, *THEORIES[theory]))
+    kb.observe(
+        readings(random.Random(theory), 10, lives)
+        | ({"c(x4)": True, "c(x5)": {"true": 3, "false": 1}} if "cause" in theory else {})
+    )
+    for options, known in [({}, lambda t: t), ({"lag": 2}, lambda t: t + 2), ({"smooth": True}, lambda t: None)]:
+        for until in (5, 12):
+            for name, found in kb.timelines(["a", "b"], until=until, **options).items():
+                assert found.method == "exact"
+                assert_allclose(found.values, unrolled(kb, found, name, known), rtol=1e-9, atol=1e-14)
+
+
+def test_a_timeline_is_a_frame(endurance):
+    frame = endurance.timeline("working(gps1)")
+    assert (list(frame.columns), list(frame.index), frame.attrs["method"]) == (["false", "true"], [*range(6)], "exact")
+    assert frame.loc[3, "true"] == pytest.approx(0.636553796224)
+    assert endurance.timeline("working(gps1)", smooth=True).loc[3, "true"] == pytest.approx(0.073993269304)
+    assert endurance.timeline("mode(usv1)", True, until=9).loc[9, "Hold"] == pytest.approx(0.341129674511)
+    forced = {"working(gps1, 2)": False}
+    assert endurance.timeline("mode(usv1)", do=forced).loc[4, "Hold"] == pytest.approx(
+        endurance.ask("mode(usv1, 4)", as_of=4, do=forced)["Hold"]
+    )
+    for node, message in [
+        ("working(gps1, 3)", "takes no step"),
+        ("working(usv1)", "does not exist"),
+        ("working(gps)", "gps1"),
+    ]:
+        with pytest.raises(reasoner.QueryError, match=message):
+            endurance.timeline(node)
+
+
+def test_one_variable_driving_another_equals_the_network_unrolled_by_hand(model):
+    residents = [
+        "a(t) ~ " + FLIP.format("a(t-1)", 0.9, 0.2) + " initially uniform",
+        "b(t) ~ " + FLIP.format("a(t) and b(t-1)", 0.95, 0.1) + " initially " + FLIP.format("a(t)", 0.7, 0.4),
+    ]
+    a0 = 0.7 / 1.1
+    a1 = a0 * 0.9 + (1 - a0) * 0.2
+    assert model(fragment("", *residents)).timeline("b()", until=1, findings={"b(0)": True}).loc[
+        1, "true"
+    ] == pytest.approx(a1 * 0.95 + (1 - a1) * 0.1)
+
+
+def test_a_belief_that_falls_far_behind_comes_back(model):
+    log = "step,b\n" + "".join(f"{t},{t < 2000}\n" for t in range(4001))
+    kb = model(
+        fragment("", "a(t) ~ same(a(t-1)) initially uniform", "b(t) ~ " + FLIP.format("a(t)", 0.9, 0.1)), csv=log
+    )
+    filtered = kb.timeline("a()")["true"]
+    assert (filtered[1999], filtered[3999], filtered[4000]) == pytest.approx((1, 0.5, 0.1))
+    assert_allclose(kb.timeline("a()", smooth=True)["true"], 0.1)
+    assert kb.ask("a(3000)")[True] == pytest.approx(0.1)
+
+
+def test_impossible_findings_are_named(model):
+    kb = model(fragment("", "a(t) ~ same(a(t-1)) initially uniform"), csv="step,a\n1,true\n7,false\n")
+    with pytest.raises(reasoner.ContradictionError, match=r"a\(1\) = true.*a\(7\) = false"):
+        kb.timeline("a()")
+
+
+def test_the_likeliest_history_is_viterbis(endurance):
+    history = endurance.history("working(gps1)", "working(imu1)")
+    net = endurance.network("working(gps1, 0..5)", "working(imu1, 0..5)")
+    table = net.joint(net.asked)
+    assert tuple(history.T.to_numpy().ravel()) == table.most_likely
+    assert math.exp(history.attrs["log_probability"]) == pytest.approx(max(table.values()))
+
+
+def test_coupled_entities_are_factored_and_say_so(model, monkeypatch):
+    ring = "".join(f":x{i} a :Boat ; :near :x{(i + 1) % 8} ." for i in range(8))
+    theory = fragment(
+        CONTEXT,
+        "a(?v, t) ~ noisy_or(0.1; a(?v, t-1): 0.6; a(?w, t-1): 0.1)",
+        "b(?v, t) ~ " + FLIP.format("a(?v, t)", 0.8, 0.2),
+    )
+    rng = random.Random(0)
+    log = "entity,step,b\n" + "".join(f"x{i},{t},{rng.random() < 0.4}\n" for i in range(8) for t in range(20))
+    kb = model(ring, theory, csv=log)
+    exact = [kb.timelines("a", smooth)["a"] for smooth in (False, True)]
+    monkeypatch.setattr("reasoner.grounding.slices.EXACT_BELIEF", 16)
+    assert kb.timelines("a")["a"].method == "exact"
+    monkeypatch.setattr("reasoner.grounding.courses._UNROLLED", 0)
+    for smooth in (False, True):
+        factored = kb.timelines("a", smooth)["a"]
+        assert factored.method == "factored"
+        assert 0 < abs(factored.values - exact[smooth].values).max() < 0.01
+
+
+def test_sparql_filters_many_steps_in_one_run(endurance):
+    query = "SELECT * { VALUES ?t { 0 1 2 3 4 5 6 7 } BIND (mebn:probabilityAsOf(:usv1, :mode, :Hold, ?t) AS ?p) }"
+    for row in endurance.sparql(query):
+        assert row["p"] == pytest.approx(endurance.ask(f"mode(usv1, {row['t']})", as_of=row["t"])["Hold"])
+
+
+@pytest.mark.parametrize("lives", ["", LIVES], ids=["", "lifetimes"])
+@pytest.mark.parametrize("theory", ["second order", "a cause without time", "coupled, with lags from facts"])
+def test_a_stream_in_any_order_equals_the_log(model, theory, lives):
+    rng, kb = random.Random(1), model(BOATS, lives, fragment(CONTEXT, *THEORIES[theory]))
+    found, monitor = readings(rng, 14, lives), kb.monitor("a", window=3)
+    for node in sorted(found, key=lambda node: int(node[:-1].split()[1]) + 3 * rng.random()):
+        monitor.observe({node: found[node]})
+    with pytest.raises(reasoner.FindingError, match="more than the window of 3 steps"):
+        monitor.observe({"b(x0, 14)": True, "b(x0, 9)": True})
+    streamed = monitor.timelines(ahead=2)["a"]
+    assert (kb.latest, monitor.now, streamed.first) == (None, 13, 10)
+    assert_allclose(streamed.values, kb.timelines("a", until=15, findings=found)["a"].values[:, 10:], rtol=1e-9)
+
+
+def test_a_stream_carries_on_past_a_contradiction_in_constant_memory():
+    kb = reasoner.load(*ENDURANCE[:2])
+    monitor, sizes = kb.monitor(["mode"], window=3), []
+    with pytest.raises(reasoner.FindingError):
+        monitor.observe("mode(usv1, 0) = Hold")
+    tracemalloc.start()
+    for first in range(10, 20_000, 1000):
+        monitor.observe(pd.DataFrame({"entity": "usv1", "step": range(first, first + 1000), "drift": 1.0}))
+        sizes.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    assert sizes[-1] - sizes[3] < 200_000
+    assert monitor.last_reading == {"gps1": 4, "usv1": 20_009}
+    assert monitor.timelines()["mode"].values[0, -1].sum() == pytest.approx(1)
