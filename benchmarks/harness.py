@@ -28,7 +28,8 @@ class Run:
 LAUNCHER = """
 import resource, subprocess, sys, time
 started = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True)
+if subprocess.run(sys.argv[1:]).returncode:
+    sys.exit(1)
 print(f"\\n{time.perf_counter() - started} {resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss}", end="")
 """
 

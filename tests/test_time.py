@@ -1,6 +1,7 @@
 """The temporal engine, against the unrolled network and closed forms."""
 
 import math
+import os
 import random
 import tracemalloc
 
@@ -9,6 +10,7 @@ import pandas as pd
 import pytest
 from conftest import ENDURANCE, fragment
 from numpy.testing import assert_allclose
+from oracle.cases import Observe, draw_case
 
 import reasoner
 
@@ -71,6 +73,22 @@ def test_slices_equal_the_unrolled_network(model, monkeypatch, theory, lives):
             for name, found in kb.timelines(["a", "b"], until=until, **options).items():
                 assert found.method == "exact"
                 assert_allclose(found.values, unrolled(kb, found, name, known), rtol=1e-9, atol=1e-14)
+
+
+@pytest.mark.parametrize("seed", range(*map(int, os.environ.get("ORACLE_SEEDS", "0:60").split(":"))))
+def test_slices_equal_the_unrolled_network_of_a_random_theory(seed, tmp_path):
+    case = draw_case(seed)
+    if any(call.conflict for call in case.calls):
+        return
+    kb = reasoner.load(*case.write(tmp_path))
+    for call in case.calls:
+        if isinstance(call, Observe):
+            kb.observe(call.finding.node.text(), call.finding.value)
+    theory = kb._world.theory
+    names = [term for term, variable in theory.variables.items() if variable.timed and not theory.uses_latest]
+    for options, known in [({}, lambda t: t), ({"lag": 1}, lambda t: t + 1), ({"smooth": True}, lambda t: None)]:
+        for name, found in kb.timelines(names, until=4, **options).items() if names else ():
+            assert_allclose(found.values, unrolled(kb, found, name, known), atol=1e-10)
 
 
 def test_a_timeline_is_a_frame(endurance):
@@ -182,3 +200,15 @@ def test_a_stream_carries_on_past_a_contradiction_in_constant_memory():
     assert sizes[-1] - sizes[3] < 200_000
     assert monitor.last_reading == {"gps1": 4, "usv1": 20_009}
     assert monitor.timelines()["mode"].values[0, -1].sum() == pytest.approx(1)
+
+
+def test_a_kept_chain_follows_new_findings(model):
+    kb = model(BOATS, LIVES, fragment(CONTEXT, *THEORIES["a cause without time"]))
+    changes = [{"b(x0, 1)": True}, {"b(x0, 8)": True}, {"c(x0)": True}, {"b(x2, 9)": False}]
+    for findings in changes:
+        for state in (True, False):
+            what_if = {"c(x4)": state}
+            assert kb.timeline("a(x4)", findings=what_if).loc[0, "true"] == pytest.approx(0.37 if state else 0.1)
+        kb.observe(findings)
+        found = kb.timelines("a")["a"]
+        assert_allclose(found.values, unrolled(kb, found, "a", lambda step: step))

@@ -17,7 +17,7 @@ from reasoner.engine.inference import Engine
 from reasoner.graph.vocabulary import Links, both_ways
 from reasoner.grounding.labels import directory_of
 from reasoner.grounding.situation import Case, Target
-from reasoner.grounding.world import key_of, split
+from reasoner.grounding.world import split
 from reasoner.model.arrays import Ints
 from reasoner.model.conversion import named_parents
 from reasoner.model.directory import Directory
@@ -75,8 +75,8 @@ def _observable(case: Case, target: Target, latest: int | None) -> list[Target]:
     steps = np.unique([0 if latest is None else latest + 1, split(keys)[1][0] if own.timed else latest or 0])
     found = []
     for variable in map(world.theory.variables.__getitem__, sorted(Links(both_ways(list(pairs))).reach(own.term))):
-        if variable.arity < 2 and len(subjects := world.population(variable)) <= CANDIDATES:
-            found.append((variable, key_of(subjects[:, None], steps if variable.timed else 0).ravel()))
+        if variable.arity < 2 and len(world.population(variable)) <= CANDIDATES:
+            found.append((variable, world.keys_at(variable, steps)))
     return found
 
 

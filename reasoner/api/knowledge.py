@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from itertools import count
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     import rdflib
 
     from reasoner.analysis.explanation import Explanation
+    from reasoner.api.fitting import TheoryFit
 
 
 def load(
@@ -50,14 +51,17 @@ def load(
     memory: float = 2.0,
     exact: bool = False,
     seed: int = 0,
+    columns: Mapping[str, str] | None = None,
+    entity: str | None = None,
 ) -> "KnowledgeBase":
     """Load ontologies, tables, rdflib Graphs, DataFrames and shipped theories by name, in any order.
 
     `start` is the time of step 0. `exclude` names table columns to leave out, `run` picks one episode of a table, and
     `dayfirst` settles dates like 01/02/2026. `memory` limits a plan's tables, in GiB. Past it, an answer is sampled
-    from `seed`, or refused if `exact`.
+    from `seed`, or refused if `exact`. `columns` says what a table's own headers stand for, as in
+    `{"SOG": "speed [kn]"}`, and `entity` whose log it is if it has no column for that.
     """
-    loaded = assemble(sources, Faults(), True, start, exclude, run, dayfirst, memory, exact, seed)
+    loaded = assemble(sources, Faults(), True, start, exclude, run, dayfirst, memory, exact, seed, columns, entity)
     for note in loaded.notes:
         warnings.warn(note, ReasonerWarning, stacklevel=2)
     return KnowledgeBase(loaded)
@@ -178,6 +182,17 @@ class KnowledgeBase:
             name = None if state is None else self._notation.state_of(node, state)
             latest = self._findings.latest(self._findings.in_force(as_of))
             return explain_node(targets[0], name, lambda wanted: self._case(wanted, as_of, do, is_general=True), latest)
+
+    def fit(self, *logs: Source, only: str | Collection[str] = (), **options: Any) -> "TheoryFit":
+        """Learn the parameters from logs, each run of each an independent episode, or with none, from the findings here.
+
+        `only` names the properties or MFrags to learn. The options are `method`, `prior`, `forget`, `online`,
+        `restarts`, `max_iterations`, `tolerance` and `seed`, as for `reasoner learn`.
+        """
+        from reasoner.api.fitting import fit_knowledge
+
+        with self._lock:
+            return fit_knowledge(self._loaded, logs, only, options)
 
     def _everything(self, as_of: int | None) -> list[Target]:
         steps = np.arange((self._findings.latest(self._findings.in_force(as_of)) or 0) + 1)

@@ -48,7 +48,8 @@ class Slice:
         self, factors: Factors, readings: Places, targets: Places, past: Places, future: Places, memory: float
     ) -> None:
         arity, scope, stride = [np.diff(factors.start)], [factors.scope], [factors.stride]
-        kind, place = [np.full(len(factors), TABLE)], [np.zeros(len(factors), np.int64)]
+        kind = [np.full(len(factors), TABLE)]
+        place: list[Ints] = [np.zeros(len(factors), np.int64)]
         for role, (variables, at) in ((READING, readings), (PAST, past), (FUTURE, future)):
             first = np.flatnonzero(places(at) == 0) if role != READING else np.arange(len(at))
             bits = np.log2(factors.cardinality[variables])

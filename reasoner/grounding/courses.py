@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -54,7 +55,7 @@ class Sliced:
             situation.findings, self.series, self._targets, self.observed, rows, last, lag, situation.settings
         )
         self.is_exact = not self._slicer.is_factored.any()
-        self.chain = self._slicer.chain()
+        self.chain, self.horizon = self._slicer.chain(), self._slicer.horizon
 
     def feed(self, findings: Findings, rows: Ints) -> Feed:
         return Feed(findings, self.series, self.observed, rows)
@@ -70,6 +71,23 @@ class Sliced:
                 values[self.series.exists(numbers[:, None], steps)] = 1.0
             found.append(Course(values, "factored" if self._slicer.is_factored[at].any() else "exact"))
         return found
+
+
+_last_sliced: "WeakKeyDictionary[Situation, tuple[object, Sliced]]" = WeakKeyDictionary()
+
+
+def _prepared(
+    situation: Situation, wanted: Sequence[Wanted], observed: Sequence[Wanted], rows: Ints, last: int, lag: int
+) -> Sliced:
+    """The chain of the previous question, if only the readings through time have changed since."""
+    series = [[(variable, subjects.tobytes()) for variable, subjects in some] for some in (wanted, observed)]
+    key = (series, rows.tobytes(), situation.findings.timeline)
+    known_key, sliced = _last_sliced.get(situation, (None, None))
+    if sliced is None or key != known_key or last >= sliced.horizon:
+        sliced = Sliced(situation, wanted, observed, rows, last, lag)
+        if not (rows >= situation.kept).any():  # the numbers of a what-if's rows are used again
+            _last_sliced[situation] = key, sliced
+    return sliced
 
 
 def timeless(findings: Findings, rows: Ints) -> tuple[Ints, Ints]:
@@ -120,7 +138,7 @@ def by_slices(
         return None
     end = max(last, findings.latest(timed) or 0)
     end = end if lag is None else min(end, last + lag)
-    sliced = Sliced(situation, wanted, observed, static, end, longest)
+    sliced = _prepared(situation, wanted, observed, static, end, longest)
     if not sliced.is_exact:
         if not may_factor:
             return None

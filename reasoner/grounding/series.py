@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 
@@ -73,7 +74,14 @@ class Series:
             self._index[variable].put(fresh, len(self) + np.arange(len(fresh)))
             owners = [*self._world.entities(fresh, variable.arity), fresh][0]
             life = self._world.lifetimes(variable, fresh) if variable.timed else (0, 0)
-            columns = (self._variables.index(variable), fresh, owners, len(variable.states), *life, variable.timed)
+            columns: tuple[Any, ...] = (
+                self._variables.index(variable),
+                fresh,
+                owners,
+                len(variable.states),
+                *life,
+                variable.timed,
+            )
             self._columns = np.hstack([self._columns, np.broadcast_arrays(*columns)])
             self._unpack()
         return self.find(variable, subjects)

@@ -70,6 +70,8 @@ class Situation:
         self._cache: _Cache | None = None
 
     def forget_evidence(self) -> None:
+        """Follow a retraction, which may have appended readings that it derived anew."""
+        self.kept = len(self.findings)
         if self._cache:
             self._cache.evidence, self._cache.entered = Evidence(), 0
 
@@ -167,7 +169,7 @@ class Situation:
         """The evidence for a question, and the nodes on which it differs from the knowledge base's own."""
         faults, findings = Faults(), self.findings
         forced = [cache.grounder.nodes(one.variable, one.keys, lambda _, why: FindingError(why)) for one in do]
-        if as_of is None:
+        if as_of is None and not findings.is_superseded_before(self.kept):
             self._enter_kept(cache, faults)
             rows, before = findings.in_force(first=self.kept), cache.evidence
         else:

@@ -70,6 +70,7 @@ class Slicer:
             [[0], *(world.turning_points(clock) for clock in {v.clock for v in world.theory.variables.values()})]
         )
         starts = np.unique(turns[:, None] + np.arange(lag + 1)).astype(np.int64)
+        self.horizon = starts[starts > last].min(initial=2**31)  # the first step that the slices do not cover
         self._steps = [self._blank(step) for step in [-1, *starts[starts <= last].tolist()]]
         self._ground(rows)
         self._reach = np.zeros(len(series), np.int64)  # how many steps back each is read; 1 if it has no time
