@@ -159,6 +159,7 @@ def test_coupled_entities_are_factored_and_say_so(model, monkeypatch):
     kb = model(ring, theory, csv=log)
     exact = [kb.timelines("a", smooth)["a"] for smooth in (False, True)]
     monkeypatch.setattr("reasoner.grounding.slices.EXACT_BELIEF", 16)
+    kb = model(ring, theory, csv=log)
     assert kb.timelines("a")["a"].method == "exact"
     monkeypatch.setattr("reasoner.grounding.courses._UNROLLED", 0)
     for smooth in (False, True):

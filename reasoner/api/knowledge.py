@@ -184,7 +184,7 @@ class KnowledgeBase:
             return explain_node(targets[0], name, lambda wanted: self._case(wanted, as_of, do, is_general=True), latest)
 
     def fit(self, *logs: Source, only: str | Collection[str] = (), **options: Any) -> "TheoryFit":
-        """Learn the parameters from logs, each run of each an independent episode, or with none, from the findings here.
+        """Learn the parameters from logs, whose runs are independent episodes, or with none, from the findings here.
 
         `only` names the properties or MFrags to learn. The options are `method`, `prior`, `forget`, `online`,
         `restarts`, `max_iterations`, `tolerance` and `seed`, as for `reasoner learn`.

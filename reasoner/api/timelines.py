@@ -44,8 +44,9 @@ class Timelines:
         """One entity's timeline: a row for each step of its lifetime, and a column a state."""
         import pandas
 
-        steps = pandas.RangeIndex(self.first, self.first + self.values.shape[1], name="step")
-        frame = pandas.DataFrame(self.values[entity], steps, list(self.states)).dropna()
+        alive = np.flatnonzero(~np.isnan(self.values[entity, :, 0]))
+        steps = pandas.Index(self.first + alive, name="step")
+        frame = pandas.DataFrame(self.values[entity, alive], steps, list(self.states), copy=False)
         frame.attrs["method"] = self.method
         return frame
 
