@@ -12,7 +12,8 @@ from reasoner.grounding.grounder import Grounder
 from reasoner.grounding.situation import Situation
 from reasoner.grounding.world import World, key_of, split
 from reasoner.language import syntax as s
-from reasoner.language.theory import Resident
+from reasoner.language.theory import Resident, Variable
+from reasoner.model.arrays import Ints, ranges
 from reasoner.model.errors import Faults, ModelError, TooLargeError
 from reasoner.model.network import Evidence
 
@@ -53,7 +54,7 @@ def check(*sources: Source, **options: Any) -> Report:
         notes,
         len(situation.findings.world.theory.fragments),
         nodes,
-        len(situation.findings),
+        len(situation.findings.in_force()),
     )
 
 
@@ -64,7 +65,9 @@ def _check_other_findings(situation: Situation, faults: Faults) -> None:
     for variable, same, keys in findings.by_variable(rows):
         if not variable.is_broken:
             with faults.collect():
-                findings.retract(rows[same][findings.world.definers(variable, split(keys)[0]) < 0])
+                is_defined = findings.world.definers(variable, split(keys)[0]) >= 0
+                findings.retract(rows[same][~(is_defined & findings.world.is_alive(variable, keys))])
+    situation.forget_evidence()
     with faults.collect():
         situation.check_findings(faults)
 
@@ -85,6 +88,19 @@ def _longest_lag(world: World, resident: Resident) -> int:
     return int(min(np.nanmax(lags), _MOST_STEPS))
 
 
+def _telling_keys(world: World, variable: Variable, subjects: Ints, longest_lag: int) -> Ints:
+    """Each subject's first steps, and those after lifetimes begin or end, where a parent may be missing."""
+    if not variable.timed:
+        return key_of(subjects)
+    first, last = world.lifetimes(variable, subjects)
+    turns, after = world.turning_points(variable.clock), np.arange(longest_lag + 1)
+    # What persists is grounded from its first step on, so a far turn would be costly.
+    start, end = np.searchsorted(turns, first), np.searchsorted(turns, np.minimum(last, first + _MOST_STEPS), "right")
+    owner, at = ranges(start, np.maximum(end - start, 0))
+    owner, steps = np.append(np.arange(len(subjects)), owner), np.append(first, turns[at])[:, None] + after
+    return np.unique(key_of(subjects[owner, None], steps)[steps <= last[owner, None]])
+
+
 def _ground_everything(situation: Situation, notes: list[str], faults: Faults) -> int:
     findings = situation.findings
     world, theory = findings.world, findings.world.theory
@@ -93,14 +109,15 @@ def _ground_everything(situation: Situation, notes: list[str], faults: Faults) -
     for resident in theory.residents:
         with faults.collect():
             longest_lag = max(longest_lag, _longest_lag(world, resident))
+    for formula in theory.formulas:
+        with faults.collect():
+            findings.derived.bindings(formula)
     for variable in theory.variables.values():
         if not variable.is_broken:
             with faults.collect():
                 subjects = world.population(variable)
-                steps = np.arange(longest_lag + 1 if variable.timed else 1)
-                count += len(
-                    grounder.nodes(variable, key_of(subjects[:, None], steps).ravel(), lambda _, why: ModelError(why))
-                )
+                keys = _telling_keys(world, variable, subjects, longest_lag)
+                count += len(grounder.nodes(variable, keys, lambda _, why: ModelError(why)))
                 if not len(subjects):
                     notes.append(
                         f"{variable.name} has no nodes: no entity matches the context of an MFrag that defines it"

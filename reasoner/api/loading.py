@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -10,14 +10,16 @@ from typing import TYPE_CHECKING, TypeAlias
 
 from reasoner.engine.inference import Settings
 from reasoner.exchange.formats import format_of
+from reasoner.graph.columns import Sheet
 from reasoner.graph.documents import SHIPPED_BASE, Library, shipped
 from reasoner.graph.entailment import check_consistency, check_units, entail, uncovered
+from reasoner.graph.mapping import TableOptions, read_table
 from reasoner.graph.naming import Naming
 from reasoner.graph.readings import OBSERVATION_PROPERTIES, Readings, Signature, from_graph
-from reasoner.graph.sheet import TABLE_SUFFIXES, read_cells
+from reasoner.graph.sheet import TABLE_SUFFIXES
 from reasoner.graph.spelling import check_spelling
 from reasoner.graph.store import Graph
-from reasoner.graph.tables import ANCHORS, Table, TableOptions
+from reasoner.graph.tables import Table
 from reasoner.graph.times import parse_time
 from reasoner.graph.vocabulary import Vocabulary
 from reasoner.grounding.findings import Findings
@@ -43,9 +45,9 @@ class Loaded:
     notes: list[str]
     naming: Naming
 
-    def table(self, source: "Path | pandas.DataFrame", faults: Faults) -> Table:
+    def table(self, source: "Path | pandas.DataFrame | Sheet", faults: Faults) -> Table:
         vocabulary = self.situation.findings.world.vocabulary
-        sheet, naming = read_cells(source, ANCHORS), Naming(vocabulary, self.library)
+        sheet, naming = read_table(source, self.options), Naming(vocabulary, self.library)
         return Table(sheet, vocabulary, self.library, naming, self.signatures, self.options, faults)
 
 
@@ -60,6 +62,8 @@ def assemble(
     memory: float = 2.0,
     exact: bool = False,
     seed: int = 0,
+    columns: Mapping[str, str] | None = None,
+    entity: str | None = None,
 ) -> Loaded:
     """Load all that can be loaded. With `stop_early`, a stage with faults raises them before they cause others."""
     settings = Settings.of(memory, exact, seed)
@@ -68,6 +72,8 @@ def assemble(
         [exclude] if isinstance(exclude, str) else () if exclude is None else exclude,
         None if run is None else str(run),
         dayfirst,
+        {} if columns is None else columns,
+        entity,
     )
     gate = faults.raise_any if stop_early else lambda: None
 
@@ -76,7 +82,7 @@ def assemble(
     for source in sources:
         with faults.collect():
             if (tabular := as_table(source)) is not None:
-                sheets.append(read_cells(tabular, ANCHORS))
+                sheets.append(read_table(tabular, options))
             elif _is_a(source, "rdflib", "Graph"):
                 library.read_rdflib(source)  # type: ignore[arg-type]
             else:
@@ -100,7 +106,7 @@ def assemble(
             table.add_facts()
     if naming.only_linked:
         vocabulary.entities.extend(naming.mentions)
-    not_facts = {*reader.signatures, *OBSERVATION_PROPERTIES}
+    not_facts = {*reader.not_facts, *OBSERVATION_PROPERTIES}
     check_units(vocabulary, library, not_facts, faults)
     entail(vocabulary, not_facts)
     check_consistency(vocabulary, not_facts, faults)

@@ -35,6 +35,13 @@ class Sources:
     files: Files
     start: Annotated[str | None, typer.Option(help="The time of step 0, in ISO 8601.", rich_help_panel=_READING)] = None
     exclude: Annotated[list[str] | None, typer.Option(help="A column to leave out.", rich_help_panel=_READING)] = None
+    column: Annotated[
+        list[str] | None,
+        typer.Option(help="What a column holds, such as 'SOG=speed \\[kn]'.", rich_help_panel=_READING),
+    ] = None
+    entity: Annotated[
+        str | None, typer.Option(help="Whose log it is, if it has no column entity.", rich_help_panel=_READING)
+    ] = None
     run: Annotated[str | None, typer.Option(help="The episode to read.", rich_help_panel=_READING)] = None
     dayfirst: Annotated[
         bool | None, typer.Option("--day-first/--month-first", help="How to read 01/02/2026.", rich_help_panel=_READING)
@@ -45,7 +52,12 @@ class Sources:
 
     @property
     def options(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "files" and value is not None}
+        given = {name: value for name, value in vars(self).items() if name != "files" and value is not None}
+        if columns := given.pop("column", None):
+            from reasoner.graph.mapping import parse_columns
+
+            given["columns"] = parse_columns(columns)
+        return given
 
     @property
     def is_network(self) -> bool:

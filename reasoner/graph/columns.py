@@ -24,6 +24,7 @@ class Column:
     values: list[str]
     codes: NDArray[np.int64]
     fault: str = ""  # why it cannot be used, which matters only if it is
+    header: str = ""  # as the table has it, if it was given another name
 
     def gaps(self) -> list[str]:
         """The texts, such as NA, that usually mean that there is no value."""
@@ -70,7 +71,7 @@ class Sheet:
 
     def cell(self, column: Column, code: int) -> str:
         """The place of the first cell with one of a column's values."""
-        return f"{self.place(int(np.argmax(column.codes == code)))}, column {column.name}"
+        return f"{self.place(int(np.argmax(column.codes == code)))}, column {column.header or column.name}"
 
     def drop_empty_rows(self) -> None:
         filled = np.any([column.codes >= 0 for column in self.columns], axis=0)

@@ -7,7 +7,7 @@ import numpy as np
 
 from reasoner.graph.columns import Column, Sheet
 from reasoner.graph.terms import XSD, literal
-from reasoner.graph.times import format_time
+from reasoner.graph.times import format_time, parse_times
 from reasoner.graph.units import in_unit
 from reasoner.model.errors import Faults, InputError
 
@@ -25,6 +25,7 @@ _WHOLE: dict[str, tuple[float, float]] = {
 }
 _NUMERIC = {"decimal", "double", "float", *_WHOLE}
 _DIGITS = re.compile(r"[-+]?[0-9]{1,300}")
+_STEP = re.compile(r"([0-9]{1,8})(?:[.,]0+)?")  # POSIX seconds have more digits
 
 
 def literals(
@@ -56,6 +57,17 @@ def literals(
     for code in [code for code, term in enumerate(found) if not isinstance(term, str)][: Faults.SHOWN]:
         faults.add(InputError(f"{sheet.cell(column, code)}: '{cells[code]}' is not {found[code]}"))
     return [[term] if isinstance(term, str) else [] for term in found]
+
+
+def lifetime_ends(sheet: Sheet, column: Column, dayfirst: bool | None) -> list[list[str]]:
+    """For each distinct cell of a column `from` or `until`, a step or a timestamp."""
+    terms = [step[1] if (step := _STEP.fullmatch(cell)) else "" for cell in column.values]
+    if codes := [code for code, term in enumerate(terms) if not term]:
+        texts = [column.values[code] for code in codes]
+        times = parse_times(texts, lambda i: sheet.cell(column, codes[i]), dayfirst, column.unit)
+        for code, time in zip(codes, times.tolist(), strict=True):
+            terms[code] = str(_moment(format_time(time), "dateTime"))
+    return [[term] for term in terms]
 
 
 def _moment(text: str, kind: str) -> str | InputError:

@@ -46,6 +46,12 @@ class Signature(NamedTuple):
     timed: bool
     is_relation: bool
     states: tuple[str, ...] = ()  # their names, which are known only after entailment
+    is_input: bool = False  # only formulas read it
+
+    @property
+    def may_be_fact(self) -> bool:
+        """A latitude that comes with no time stays a fact, such as a site's, though formulas read others."""
+        return self.is_input and self.timed
 
 
 @dataclass
@@ -87,7 +93,7 @@ def from_graph(
 
 def _from_triples(vocabulary: Vocabulary, library: Library, signatures: Mapping[str, Signature]) -> Iterator[Readings]:
     graph = vocabulary.graph
-    patterns = [(name, f"?s {name} ?o", False) for name in signatures]
+    patterns = [(name, f"?s {name} ?o", False) for name in signatures if not signatures[name].may_be_fact]
     for denied in filter(is_iri, graph.matches("?n owl:assertionProperty ?x")):
         for name, turned in [(denied, False)] if denied in signatures else sorted(vocabulary.implied_by(denied)):
             if name in signatures and (denied, turned) in vocabulary.implied_by(name):

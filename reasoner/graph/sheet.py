@@ -294,7 +294,8 @@ def _no_header(source: str, rows: Iterable[list[str]], anchors: Collection[str])
         return InputError(f"{source}: the table is empty")
     return InputError(
         f"{source}: found no header with a column {listing(sorted(anchors), 'or')}; "
-        f"the first row holds {listing(repr(cell[:60]) for cell in first if cell)}"
+        f"the first row holds {listing(repr(cell[:60]) for cell in first if cell)}. "
+        "If yours have other names, map them with --column (columns= in Python)"
     )
 
 
@@ -402,15 +403,15 @@ def _tidy(sheet: Sheet) -> Sheet:
     sheet.columns = [column for column in sheet.columns if column.name]
     sheet.drop_empty_rows()
     for column in sheet.columns:
-        if column.name.lower() == "entity" and len(column.values) > 1 and _TOTAL.fullmatch(column.values[-1]):
-            _refuse_total(sheet, column)
+        refuse_total(sheet, column)
     return sheet
 
 
-def _refuse_total(sheet: Sheet, entities: Column) -> None:
+def refuse_total(sheet: Sheet, column: Column) -> None:
     """A last row of sums would pass for one more entity."""
-    if np.argmax(entities.codes) == len(entities.codes) - 1:
-        raise InputError(f"{sheet.place(-1)}: {entities.values[-1]!r} looks like a row of totals; remove it")
+    is_total = column.name.lower() == "entity" and len(column.values) > 1 and _TOTAL.fullmatch(column.values[-1])
+    if is_total and np.argmax(column.codes) == len(column.codes) - 1:
+        raise InputError(f"{sheet.place(-1)}: {column.values[-1]!r} looks like a row of totals; remove it")
 
 
 def _clean(cell: str) -> str:

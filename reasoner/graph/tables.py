@@ -1,33 +1,25 @@
 """What a table means: its columns become facts in the graph, or raw findings."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 
 import numpy as np
 
 from reasoner.graph.columns import Column, Sheet
 from reasoner.graph.documents import Library
-from reasoner.graph.literals import literals
+from reasoner.graph.literals import lifetime_ends, literals
+from reasoner.graph.mapping import ANCHORS, TableOptions
 from reasoner.graph.naming import Naming
 from reasoner.graph.readings import Readings, Signature
-from reasoner.graph.sheet import heading
 from reasoner.graph.store import UNBOUND
 from reasoner.graph.terms import XSD, iri, is_built_in, plain
 from reasoner.graph.vocabulary import Names, UnknownName, Vocabulary, loosely
 from reasoner.model.arrays import Flags, Floats, Ints, distinct
 from reasoner.model.errors import Faults, InputError, listing
 
-ANCHORS = frozenset({"entity", "step", "time", "type", "run"})
+_LIFETIME = frozenset(map(iri, ["mebn:from", "mebn:until"]))
 _SEVERAL = re.compile(r"\s*[;,|]\s*")
-
-
-@dataclass(frozen=True)
-class TableOptions:
-    exclude: Collection[str] = ()
-    run: str | None = None
-    dayfirst: bool | None = None
 
 
 class Table:
@@ -51,12 +43,11 @@ class Table:
         self._findings: list[tuple[str, Column]] = []
         self.facts: list[tuple[str, Column]] = []
         random = Names(signatures, "property")
-        excluded = {loosely(heading(str(name))[0]) for name in options.exclude}
-        for column in sheet.columns:
+        columns = [column for column in sheet.columns if not options.excludes(column)]
+        has_time = any(loosely(column.name) in ("step", "time") for column in columns)
+        for column in columns:
             key = loosely(column.name)
             with faults.collect():
-                if key in excluded:
-                    continue
                 if column.fault:
                     raise InputError(column.fault)
                 if key == "type":
@@ -71,13 +62,17 @@ class Table:
                         )
                 else:
                     name = self._property(column, random)
-                    (self._findings if name in signatures else self.facts).append((name, column))
+                    is_fact = name not in signatures or (signatures[name].may_be_fact and not has_time)
+                    (self.facts if is_fact else self._findings).append((name, column))
         self._rows = self._chosen_run()
 
     def _property(self, column: Column, random: Names) -> str:
         prefixes, names = self._graph.prefixes, self._vocabulary.properties
         home, built_in = prefixes.get("", ""), {"label": iri("rdfs:label"), "comment": iri("rdfs:comment")}
         try:
+            # An arc's own `from` is not a lifetime.
+            if len(own := names.called(column.name) - _LIFETIME) == 1 and column.name in ("from", "until"):
+                return own.pop()
             return (
                 random.get(column.name, prefixes, home)
                 or names.get(column.name, prefixes, home)
@@ -86,8 +81,13 @@ class Table:
                 or names.find(column.name, prefixes, home, loose=True)
             )
         except UnknownName as error:
-            remedy = f"To leave it out, use --exclude '{column.name}' (exclude= in Python)"
-            raise InputError(f"{self._sheet.source}: the column {str(error).rstrip('?')}. {remedy}") from None
+            header = column.header or column.name
+            remedy = (
+                f"To leave it out, use --exclude '{header}' (exclude= in Python); "
+                f"to say what it holds, --column '{header}=property' (columns=)"
+            )
+            mapped = f"{header} is mapped to {column.name}, but " * bool(column.header)
+            raise InputError(f"{self._sheet.source}: the column {mapped}{str(error).rstrip('?')}. {remedy}") from None
 
     def _chosen_run(self) -> Flags:
         runs, wanted = self._keys.get("run"), self._options.run
@@ -106,7 +106,8 @@ class Table:
         rows = np.flatnonzero(self._rows & (column.codes >= 0))
         for key in keys if len(rows) else ():
             if key not in self._keys:
-                raise InputError(f"{self._sheet.source}: the column {column.name} needs a column {key}")
+                remedy = ". For a log of one, name it with --entity (entity= in Python)" * (key == "entity")
+                raise InputError(f"{self._sheet.source}: the column {column.name} needs a column {key}{remedy}")
             is_keyed = self._keys[key].codes[rows] >= 0
             for row in rows[~is_keyed][: Faults.SHOWN]:
                 self._faults.add(
@@ -178,6 +179,8 @@ class Table:
     def _fact_values(self, name: str, column: Column) -> list[list[str]]:
         """The terms that each distinct cell stands for."""
         vocabulary, sheet, prefixes = self._vocabulary, self._sheet, self._graph.prefixes
+        if name in _LIFETIME:
+            return lifetime_ends(sheet, column, self._options.dayfirst)
         if name != iri("rdf:type") and name not in vocabulary.object_properties:
             kinds = [plain(kind) for kind in vocabulary.ranges_of(name) if kind.startswith(f"<{XSD}")]
             kinds += ["string"] * is_built_in(name)

@@ -8,6 +8,7 @@ import numpy as np
 
 from reasoner.graph.readings import Readings
 from reasoner.graph.units import in_unit
+from reasoner.grounding.derived import Derived
 from reasoner.grounding.log import GIVEN, ROW, WEIGHED, Log
 from reasoner.grounding.timeline import REFUSED, Timeline
 from reasoner.grounding.values import banded, find_state
@@ -27,8 +28,11 @@ class Findings:
     _log: Log = field(default_factory=Log)
 
     def __post_init__(self) -> None:
-        self.variables = list(self.world.theory.variables.values())
+        self.variables = list(self.world.theory.observable.values())
         self.timeline = Timeline(self.start)
+        self.derived = Derived(self.world, self.variables)
+        self._horizon = 0  # earlier rows have been dropped
+        self._has_begun = False
 
     def __len__(self) -> int:
         return len(self._log)
@@ -47,10 +51,19 @@ class Findings:
         return other
 
     def drop_before(self, step: int) -> None:
-        """Free the rows with time before a step. Row numbers change, so earlier marks are void."""
+        """Free the rows with time before a step. Those that formulas still need stay, but are no longer in force.
+
+        Row numbers change, so earlier marks are void.
+        """
         log, is_timed = self._log.values, np.array([variable.timed for variable in self.variables], bool)
         is_past = is_timed[log["variable"]] & (log["step"] < step)
-        self._log = self._log.take(np.flatnonzero(log["holds"] & ~is_past))
+        kept = np.flatnonzero(log["holds"] & (~is_past | self.derived.needed(log, step)))
+        self._log, self._horizon = self._log.take(kept), max(self._horizon, step)
+        self._log.values["is_finding"][is_past[kept]] = False
+
+    def is_superseded_before(self, length: int) -> bool:
+        """Whether a row after the first `length` has changed a reading that was derived from those."""
+        return self._log.is_superseded_before(length)
 
     def in_force(self, as_of: int | None = None, first: int = 0) -> Ints:
         log = self._log.values[first:]
@@ -84,7 +97,14 @@ class Findings:
         )
 
     def retract(self, rows: Ints) -> None:
-        self._log.values["holds"][rows] = False
+        """Take rows out of force, with what was derived from them. A derived one goes only with its inputs."""
+        given = rows[self._log.values["formula"][rows] == GIVEN]
+        if len(rows) and not len(given):
+            raise FindingError(f"{self.describe(rows[0])} is derived, so retract the readings that it comes from")
+        self._log.values["holds"][given] = False
+        faults = Faults()
+        self.derived.update(self._log, given, self._horizon, faults)
+        faults.raise_any()
 
     def place(self, row: int) -> str:
         return self._log.place(row)
@@ -96,20 +116,30 @@ class Findings:
         node = self.world.node_name(variable, record["key"])
         if record["state"] == WEIGHED:
             return place if place.startswith(node) else f"{place}, on {node}"
-        finding = f"{node} = {variable.states.names[record['state']]}"
+        value = f"{record['number']:g}" if variable.is_input else variable.states.names[record["state"]]
+        finding = f"{node} = {value}"
         return finding if place == finding else f"{finding} (from {place})"
 
     def add(self, batches: list[Readings], faults: Faults) -> None:
-        variables = self.world.theory.variables
+        variables, first = self.world.theory.observable, len(self)
         known = [(variables[readings.property], readings) for readings in batches if readings.property in variables]
         self.timeline = self.timeline.after(known)
-        if (lives := self.world.lives).timeline is None:
-            if lives.earliest is not None:
-                self.expect(lives.earliest)
-            lives.timeline = self.timeline
+        if not self._has_begun:
+            self._begin(faults)
         for variable, readings in known:
             with faults.collect():
                 self._add(variable, readings, faults)
+        if self.world.theory.formulas:
+            self.derived.update(self._log, np.arange(first, len(self)), self._horizon, faults)
+
+    def _begin(self, faults: Faults) -> None:
+        """What the first findings settle for good. A lifetime's timestamp fixes the start if they did not."""
+        lives, self._has_begun = self.world.lives, True
+        if lives.timeline is None:
+            if lives.earliest is not None:
+                self.expect(lives.earliest)
+            lives.timeline = self.timeline
+        self.derived.from_facts(self._log, faults)
 
     def expect(self, seconds: float) -> None:
         """Fix the start, if it is still open, for findings of which this is the earliest time."""
@@ -126,7 +156,7 @@ class Findings:
         rows = np.empty(len(keys), ROW)
         rows["variable"], rows["key"], rows["step"], rows["state"] = self.variables.index(variable), keys, steps, states
         rows["number"], rows["seconds"], rows["holds"] = np.nan, np.nan, True
-        rows["formula"], rows["is_finding"] = GIVEN, True
+        rows["formula"], rows["is_finding"] = GIVEN, not variable.is_input
         return self._log.append(rows, place)
 
     def _add(self, variable: Variable, readings: Readings, faults: Faults) -> None:
@@ -150,6 +180,9 @@ class Findings:
             )
             place = lambda row: readings.place(rows[row])  # noqa: E731
         keys = key_of(subjects, steps if variable.timed else 0)
+        if variable.is_input:  # it has no nodes, so grounding will not find this
+            for row in np.flatnonzero(~self.world.is_alive(variable, keys))[:1]:
+                raise FindingError(f"{place(row)}: {self.world.why_absent(variable, keys[row])}")
         if readings.rules_out:
             for row in np.flatnonzero(~np.isnan(numbers))[:1]:
                 raise FindingError(f"{place(row)}: one number cannot rule out a whole band; name the band")
@@ -171,7 +204,7 @@ class Findings:
         place, codes, amounts = readings.place, readings.codes, readings.numbers
         if readings.unit:
             amounts = in_unit(amounts, readings.unit, variable.unit, f"{place(0)}, {variable.name}")
-        numbers, most = np.where(variable.states.bands is not None, amounts, np.nan), len(faults.errors) + Faults.SHOWN
+        numbers, most = np.where(variable.takes_numbers, amounts, np.nan), len(faults.errors) + Faults.SHOWN
         positions = np.where(np.isnan(numbers), REFUSED, WEIGHED)
         for code in np.flatnonzero(np.isnan(numbers) & (np.bincount(codes, minlength=len(numbers)) > 0)).tolist():
             label, amount = readings.labels[code], amounts[code]
@@ -185,7 +218,11 @@ class Findings:
                     break
         states, numbers = positions[codes], numbers[codes]
         rows = np.flatnonzero(states == WEIGHED)
-        if len(rows):
+        if variable.is_input:
+            for row in rows[~np.isfinite(numbers[rows])][:1]:
+                raise FindingError(f"{place(row)}: a reading of {variable.name} must be a finite number")
+            states[rows] = 0
+        elif len(rows):
             owners = readings.entities[0][rows] if readings.entities else rows
             states[rows] = banded(self.world, variable, numbers[rows], owners, lambda row: place(rows[row]))
         return states, numbers

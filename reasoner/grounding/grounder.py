@@ -50,6 +50,8 @@ class Grounder:
         rows = np.flatnonzero(nodes < 0)
         if not len(rows):
             return nodes
+        if variable.is_input:
+            raise absent(rows[0], variable.why_not_random)
         if variable.is_broken:
             # Only `check` gets here. Stand-ins without tables let it go on to the faults of their children.
             return self._add(variable, keys)

@@ -49,9 +49,14 @@ class Notation:
     def __init__(self, findings: Findings) -> None:
         self._findings, self._world = findings, findings.world
         self._random = Names(self._world.theory.variables, "random property")
+        self._inputs = Names(self._world.theory.inputs, "input")
 
-    def variable(self, name: str) -> Variable:
+    def variable(self, name: str, may_be_input: bool = False) -> Variable:
         name, prefixes, vocabulary = str(name), self._world.graph.prefixes, self._world.vocabulary
+        if not self._random.get(name, prefixes) and (term := self._inputs.get(name, prefixes)):
+            if not may_be_input:
+                raise UnknownName(self._world.theory.inputs[term].why_not_random)
+            return self._world.theory.inputs[term]
         if not self._random.get(name, prefixes) and vocabulary.properties.get(name, prefixes):
             raise UnknownName(f"{name} is a fact, not a random property: no MFrag defines it")
         return self._world.theory.variables[self._random.find(name, prefixes)]
@@ -70,7 +75,7 @@ class Notation:
             is_name = isinstance(text, str) and re.fullmatch(r"\s*[\w:]+\s*", text)
             usage = self.variable(text.strip()).usage if is_name else "danger(uuv1)"
             raise QueryError(f"a node is written as in {usage}")
-        variable = self.variable(written[1])
+        variable = self.variable(written[1], may_be_input=True)
         arguments = [part.strip().strip('"') for part in re.findall(rf"({_ARGUMENT})\s*(?:,\s*|$)", written[2])]
         if len(arguments) != variable.arity + variable.timed:
             raise QueryError(f"{variable.name} is written {variable.usage}")
@@ -156,6 +161,7 @@ class Notation:
     def state_of(self, node: str, value: Value) -> str:
         """The name of the state that a value stands for, such as the band of a number."""
         nodes, value, text = self._finding(node, value)
+        _require_states(nodes.variable, text)
         return nodes.variable.states.names[self._findings.states(nodes.variable, _readings(nodes, value, text))[0][0]]
 
     def _finding(self, node: str, value: Value) -> tuple[Nodes, Value, str]:
@@ -167,7 +173,13 @@ class Notation:
         return nodes, read_value(value, node, nodes.variable.states.positions), text
 
     def _weights(self, variable: Variable, weights: Weights, text: str) -> Floats:
+        _require_states(variable, text)
         return likelihood(weights, lambda name: find_state(self._world, variable, name)[0], len(variable.states), text)
+
+
+def _require_states(variable: Variable, text: str) -> None:
+    if variable.is_input:
+        raise FindingError(f"{text}: {variable.why_not_random}")
 
 
 def likelihood(stated: Weights, position: Callable[[str], int], states: int, text: str) -> Floats:

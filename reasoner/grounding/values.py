@@ -30,8 +30,10 @@ def find_state(world: World, variable: Variable, label: str, number: float = np.
             alike = [i for i, value in enumerate(states.values or ()) if value == number]
         if len(alike) == 1:
             return alike[0], np.nan
-        if states.bands and (quantity := _QUANTITY.fullmatch(label)):
+        if variable.takes_numbers and (quantity := _QUANTITY.fullmatch(label)):
             return -1, in_unit(np.array([float(quantity[1])]), quantity[2], variable.unit, variable.name)[0]
+        if variable.is_input:
+            raise UnknownName(f"a reading of {variable.name} is a number, not {label}") from None
         raise
 
 

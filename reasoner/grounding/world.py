@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyoxigraph as ox
@@ -11,9 +12,12 @@ from reasoner.graph.store import UNBOUND
 from reasoner.graph.terms import is_iri, is_literal, plain
 from reasoner.graph.vocabulary import Vocabulary
 from reasoner.grounding.lifetimes import Lifetimes
-from reasoner.language.theory import Clock, Fragment, Resident, Theory, Variable
+from reasoner.language.theory import Clock, Formula, Fragment, Resident, Theory, Variable
 from reasoner.model.arrays import Flags, Growing, Index, Ints, Numbering, distinct
 from reasoner.model.errors import ModelError, TooLargeError, listing
+
+if TYPE_CHECKING:
+    from reasoner.grounding.bindings import Bindings
 
 SOLUTIONS = 10_000_000
 """The limit on the solutions of one context."""
@@ -37,6 +41,7 @@ class World:
         self.vocabulary, self.graph, self.theory, self.lives = vocabulary, vocabulary.graph, theory, lives
         self._tuples = Numbering[tuple[int, ...]]()
         self._solutions: dict[tuple[Fragment, tuple[str, ...]], Solutions] = {}
+        self.bindings: dict[Formula, Bindings] = {}  # kept here, as every log over this world has the same
         self._facts: dict[str, tuple[Ints, Ints]] = {}
 
     def subjects(self, entities: Sequence[Ints], count: int) -> Ints:
@@ -138,8 +143,8 @@ class World:
             + (f", nor has that of {others}" if others else "")
         )
 
-    def fact(self, name: str, subjects: Ints) -> Ints:
-        """Each subject's one value of a fact property."""
+    def _stated(self, name: str) -> tuple[Ints, Ints]:
+        """A fact property's subjects, in order, and their values."""
         if name not in self._facts:
             self.graph.complete([name])
             owners, values = self.graph.numbered(f"SELECT ?s ?o {{ ?s {name} ?o }}")
@@ -149,7 +154,14 @@ class World:
                 kept = distinct(owners, self.by_value(values))[0]
                 owners, values = owners[kept], values[kept]
             self._facts[name] = owners, values
-        owners, values = self._facts[name]
+        return self._facts[name]
+
+    def has_fact(self, name: str, subjects: Ints) -> Flags:
+        return np.isin(subjects, self._stated(name)[0])
+
+    def fact(self, name: str, subjects: Ints) -> Ints:
+        """Each subject's one value of a fact property."""
+        owners, values = self._stated(name)
         first, end = np.searchsorted(owners, subjects), np.searchsorted(owners, subjects, "right")
         for row in np.flatnonzero(end - first != 1)[:1]:
             found = listing(sorted(map(self.term_name, values[first[row] : end[row]])))

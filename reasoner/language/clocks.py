@@ -12,6 +12,7 @@ from reasoner.language.theory import Clock, Theory
 from reasoner.model.errors import Faults, InputError, ModelError, listing
 
 TIME_SETTINGS = ("stepDuration", "start")
+_NO_DT = "dt needs a mebn:stepDuration on this MFrag's theory"
 
 
 def set_clocks(theory: Theory, library: Library, faults: Faults) -> None:
@@ -19,6 +20,9 @@ def set_clocks(theory: Theory, library: Library, faults: Faults) -> None:
     for resident in theory.residents:
         timed = [parent.variable for parent in resident.parents if isinstance(parent.step, s.Lag)]
         pairs += [(resident.fragment.term, other.term) for other in [resident.variable, *timed] if other.timed]
+    for formula in theory.formulas:
+        timed = [term.variable for term in formula.readings if isinstance(term.step, s.Lag)]
+        pairs += [(formula.fragment.term, other.term) for other in [formula.variable, *timed] if other.timed]
     links, clocks = Links(both_ways(pairs)), dict[str, Clock]()
     general = set(library.graph.matches("{ ?x a mebn:MTheory } UNION { ?x a owl:Ontology }"))
     general -= set(library.graph.matches("?fragment mebn:partOf ?x"))
@@ -38,8 +42,15 @@ def set_clocks(theory: Theory, library: Library, faults: Faults) -> None:
                 resident.variable.clock = fragment.clock
             for node in resident.nodes if fragment.clock.step is None else ():
                 if node == s.Keyword(0, "dt"):
-                    faults.add(resident.source.error(node.at, "dt needs a mebn:stepDuration on this MFrag's theory"))
+                    faults.add(resident.source.error(node.at, _NO_DT))
                     resident.variable.is_broken = True
+    for formula in theory.formulas:
+        for variable in (formula.variable, *(term.variable for term in formula.readings)):
+            if variable.is_input:
+                variable.clock = clocks.get(variable.term, formula.fragment.clock)
+        for node in formula.body.walk() if formula.fragment.clock.step is None else ():
+            if node == s.Keyword(0, "dt"):
+                faults.add(formula.source.error(node.at, _NO_DT))
 
 
 def _step_length(text: str) -> float:

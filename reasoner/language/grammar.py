@@ -34,7 +34,11 @@ def parse_resident(source: Source, prefixes: frozenset[str]) -> s.Definition:
     return _parse(source, prefixes, whole=True)
 
 
-def _parse(source: Source, prefixes: frozenset[str], whole: bool) -> Any:
+def parse_formula(source: Source, prefixes: frozenset[str]) -> s.Definition:
+    return _parse(source, prefixes, whole=True, is_formula=True)
+
+
+def _parse(source: Source, prefixes: frozenset[str], whole: bool, is_formula: bool = False) -> Any:
     if len(source.text) > LENGTH:
         raise source.error(0, f"the text is longer than the limit of {LENGTH:,} characters")
     text = _COMMENT.sub(lambda match: match[1] or " " * len(match[0]), source.text).replace("\xa0", " ")
@@ -44,7 +48,7 @@ def _parse(source: Source, prefixes: frozenset[str], whole: bool) -> Any:
         if depth > NESTING:
             raise source.error(bracket.start(), f"brackets nest deeper than the limit of {NESTING}")
     try:
-        return _grammar(prefixes)[whole].parse_string(text)[0]
+        return _grammar(prefixes, is_formula)[whole].parse_string(text)[0]
     except pp.ParseBaseException as error:
         ahead = re.match(rf"\??{_LETTER}{{1,40}}|\S", text[error.loc :])
         found = f"'{ahead[0]}'" if ahead else "the end"
@@ -100,8 +104,8 @@ def _cases(condition: pp.ParserElement, value: pp.ParserElement) -> pp.ParserEle
 
 
 @lru_cache(maxsize=32)
-def _grammar(prefixes: frozenset[str]) -> tuple[pp.ParserElement, pp.ParserElement]:
-    """The grammars of a head and of a whole resident. `Low:rest` is one name only if `Low` is among the prefixes."""
+def _grammar(prefixes: frozenset[str], is_formula: bool) -> tuple[pp.ParserElement, pp.ParserElement]:
+    """The grammars of a head and of a whole annotation. `Low:rest` is one name only if `Low` is a prefix."""
     opening, closing, colon = _skip("("), _skip(")"), _skip(":")
     reserved = rf"(?:{_WORDS.replace(' ', '|')}){_END}|d?t(?!{_LETTER})"
     declared = "|".join(map(re.escape, sorted(prefixes)))
@@ -118,7 +122,7 @@ def _grammar(prefixes: frozenset[str]) -> tuple[pp.ParserElement, pp.ParserEleme
     factor.set_name("a number")
     amount = (number | variable | term).set_name("a number of steps")
     lag = _node(_skip("t") + pp.Opt(_skip("-") - amount), lambda at, by=None: s.Lag(at, by or s.Number(at, 0.0)))
-    argument = lag | _node(_word("latest"), s.Keyword) | number | term | state
+    argument = lag | _node(_word("latest"), s.Keyword) | (expression if is_formula else number | term | state)
     argument.set_name("an entity or a step")
     call = name + opening - (closing | _list(argument) - closing).set_name("an entity, a step or ')'")
     term <<= _node(call, lambda at, text, *arguments: s.Call(at, text, arguments))
@@ -216,6 +220,11 @@ def _grammar(prefixes: frozenset[str]) -> tuple[pp.ParserElement, pp.ParserEleme
         lambda at, text, *arguments: s.Call(at, text, arguments),
     )
     end = pp.StringEnd().set_name("the end (one annotation defines one variable)")
+    if is_formula:
+        formula = _node(
+            pp.And([head, _skip("=") - expression - end]), lambda at, first, body: s.Definition(at, first, body, None)
+        )
+        return head.parse_with_tabs(), formula.parse_with_tabs()
     resident = _node(
         pp.And([head, _skip("~") - distribution - pp.Opt(_skip("initially") - distribution) - end]),
         lambda at, first, main, initial=None: s.Definition(at, first, main, initial),

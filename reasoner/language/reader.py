@@ -5,7 +5,7 @@ only after entailment, which gives the states.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 
 from reasoner.graph.documents import Library
@@ -15,15 +15,15 @@ from reasoner.graph.vocabulary import Links, UnknownName, Vocabulary
 from reasoner.language import syntax as s
 from reasoner.language.clocks import TIME_SETTINGS, set_clocks
 from reasoner.language.context import Context, read_context, split_prefixes
-from reasoner.language.grammar import parse_head, parse_resident
+from reasoner.language.formulas import FormulaResolver, entities_and_step, find_property, in_order, measured
+from reasoner.language.grammar import parse_formula, parse_head, parse_resident
 from reasoner.language.resolve import Resolver
 from reasoner.language.source import Source
-from reasoner.language.states import BOOLEAN, states_of_bands, states_of_range
-from reasoner.language.theory import Fragment, Resident, Theory, Variable, is_lagged
+from reasoner.language.states import BOOLEAN, States, states_of_bands, states_of_range
+from reasoner.language.theory import Formula, Fragment, Resident, Theory, Variable, is_lagged
 from reasoner.model.errors import Faults, ModelError, ReasonerError, listing, suggest
 
 _COMBINERS = ("last", "mean", "min", "max")
-_NOT_YET = {"derived": "derived readings"}
 
 
 @dataclass
@@ -34,6 +34,7 @@ class _Draft:
     context: Source
     prefixes: dict[str, str]
     residents: list[tuple[Source, str | None]]
+    formulas: list[tuple[Source, s.Definition, str]] = field(default_factory=list)
 
 
 class TheoryReader:
@@ -42,8 +43,17 @@ class TheoryReader:
         self.signatures: dict[str, Signature] = {}
         self._first_source: dict[str, Source] = {}
         self._declared = self._graph.matches("?x a mebn:MFrag")
-        annotated = self._graph.matches("?x mebn:resident|mebn:context ?text")
+        annotated = self._graph.matches("?x mebn:resident|mebn:context|mebn:derived ?text")
         self._drafts = [self._draft(term) for term in sorted({*self._declared, *annotated}) if self._is_named(term)]
+        for draft in self._drafts:
+            for source in self._sources(draft.term, "derived"):
+                with faults.collect():
+                    self._draft_formula(draft, source)
+
+    @property
+    def not_facts(self) -> set[str]:
+        """The properties whose triples are findings."""
+        return {name for name, signature in self.signatures.items() if not signature.may_be_fact}
 
     def _fault(self, subject: str, cause: str) -> None:
         documents = (document.name for triple, document in self._library.stated_in.items() if triple[0] == subject)
@@ -67,7 +77,7 @@ class TheoryReader:
     def _draft(self, term: str) -> _Draft:
         contexts, residents = self._sources(term, "context"), self._sources(term, "resident")
         if term not in self._declared:
-            self._fault(term, "it has a context or a resident, but is not declared a mebn:MFrag")
+            self._fault(term, "it has a context, a resident or a formula, but is not declared a mebn:MFrag")
         if len(contexts) > 1:
             self._fault(term, f"it has {len(contexts)} contexts, and may have only one")
         context = contexts[0] if contexts else Source("", "context", plain(term), None)
@@ -96,11 +106,31 @@ class TheoryReader:
             raise source.error(head.at, f"this MFrag defines {head.name} twice")
         return name
 
+    def _draft_formula(self, draft: _Draft, source: Source) -> None:
+        """What a formula computes or reads is an input, unless a resident defines it."""
+        parsed = parse_formula(source, frozenset(draft.prefixes))
+        source, names = replace(source, role=f"derived {parsed.head.name}"), []
+        for call in (parsed.head, *measured(parsed.main)):
+            name, (entities, step) = (
+                find_property(call, source, draft.prefixes, self._vocabulary),
+                entities_and_step(call),
+            )
+            known = self.signatures.get(name) or Signature(len(entities), step is not None, False, is_input=True)
+            if known.is_input and name in self._vocabulary.object_properties:
+                raise source.error(call.at, f"{call.name} is an object property, and a formula works with numbers")
+            first, self.signatures[name] = self._first_source.setdefault(name, source), known
+            if known[:2] != (len(entities), step is not None):
+                raise source.error(call.at, f"MFrag {first.fragment} gives {call.name} other arguments")
+            names.append(name)
+        draft.formulas.append((source, parsed, names[0]))
+
     def read(self) -> Theory:
         """The theory. If there are faults, it holds only the residents that have none."""
         self._check_annotations()
         self._check_settings()
-        variables: dict[str, Variable | None] = dict.fromkeys(self.signatures)
+        variables: dict[str, Variable | None] = dict.fromkeys(
+            name for name, signature in self.signatures.items() if not signature.is_input
+        )
         for name in variables:
             with self._faults.collect():
                 variables[name] = variable = self._variable(name)
@@ -108,10 +138,27 @@ class TheoryReader:
         overrides = Links(self._graph.pairs("mebn:overrides"))
         fragments = [self._fragment(draft, variables, overrides) for draft in self._drafts]
         theory = Theory({name: found for name, found in variables.items() if found}, list(filter(None, fragments)))
+        self._read_formulas(theory, fragments)
         set_clocks(theory, self._library, self._faults)
         self._check_cycles(theory)
         self._publish(theory)
         return theory
+
+    def _read_formulas(self, theory: Theory, fragments: list[Fragment | None]) -> None:
+        for name, signature in self.signatures.items():
+            with self._faults.collect():
+                if signature.is_input:
+                    states, unit = States((), False), self._library.unit_of(name)
+                    theory.inputs[name] = Variable(name, signature.arity, signature.timed, states, unit, is_input=True)
+        formulas, variables = [], theory.observable
+        for draft, fragment in zip(self._drafts, fragments, strict=True):
+            for source, parsed, name in draft.formulas:
+                with self._faults.collect():
+                    if fragment and (variable := variables.get(name)):
+                        resolver = FormulaResolver(variable, source, fragment.context, variables, self._vocabulary)
+                        head = tuple(part.name for part in parsed.head.arguments if isinstance(part, s.Var))
+                        formulas.append(Formula(variable, fragment, source, head, resolver.definition(parsed)))
+        theory.formulas = in_order(formulas, self._faults)
 
     def _variable(self, name: str) -> Variable:
         signature, library = self.signatures[name], self._library
@@ -135,7 +182,7 @@ class TheoryReader:
         variable = Variable(name, signature.arity, signature.timed, states, library.unit_of(name))
         for edge in states.bands.edges if states.bands else ():
             if isinstance(edge, str):
-                if edge in self.signatures or not signature.arity:
+                if edge in self.not_facts or not signature.arity:
                     cause = f"the edge {plain(edge)} must be a fact of the first entity of {plain(name)}"
                     raise ModelError(f"{bands and bands[1].name}: {cause}")
                 variable.edge_units[edge] = library.unit_of(edge)
@@ -153,7 +200,7 @@ class TheoryReader:
         faults, before = self._faults, len(self._faults.errors)
         context: Context | None = None
         with faults.collect():
-            context = read_context(draft.context, draft.prefixes[""], self._vocabulary, self.signatures, faults)
+            context = read_context(draft.context, draft.prefixes[""], self._vocabulary, self.not_facts, faults)
         beaten = overrides.reach(*overrides[draft.term])
         if draft.term in beaten:
             self._fault(draft.term, f"mebn:overrides goes in a circle, among {listing(sorted(map(plain, beaten)))}")
@@ -186,9 +233,6 @@ class TheoryReader:
                 if target not in known:
                     hint = _hint(target, known)
                     self._fault(subject, f"its mebn:{link}, {plain(target)}, is not a declared mebn:{kind}{hint}")
-        for annotation, what in _NOT_YET.items():
-            for subject in graph.matches(f"?x mebn:{annotation} ?value")[:1]:
-                self._faults.add(ModelError(f"{plain(subject)} has mebn:{annotation}, but {what} are not supported"))
         for kind, numbers in (("rank", self._vocabulary.ranks), ("value", self._vocabulary.values)):
             for state in graph.matches(f"?x mebn:{kind} ?a, ?b FILTER (?a != ?b)") + [
                 k for k, n in numbers.items() if n != n

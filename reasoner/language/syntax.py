@@ -110,6 +110,12 @@ class Fold(Node):
 
 
 @dataclass(frozen=True)
+class Function(Node):
+    name: str
+    arguments: tuple[Node, ...]
+
+
+@dataclass(frozen=True)
 class Compare(Node):
     """Compares positions among `states` if those are given, else numbers if `numeric`, else the terms themselves."""
 

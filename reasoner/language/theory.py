@@ -33,10 +33,19 @@ class Variable:
     residents: list["Resident"] = field(default_factory=list, repr=False)
     persists: bool = False  # it depends, perhaps through others, on its own past
     is_broken: bool = False  # a fault in one of its residents is already reported
+    is_input: bool = False  # it has readings, for formulas, but no resident and so no nodes
+
+    @property
+    def takes_numbers(self) -> bool:
+        return self.is_input or self.states.bands is not None
 
     @property
     def name(self) -> str:
         return plain(self.term)
+
+    @property
+    def why_not_random(self) -> str:
+        return f"{self.name} is only a reading for mebn:derived, not a random property: no resident defines it"
 
     @property
     def usage(self) -> str:
@@ -85,10 +94,32 @@ class Resident:
         return [node for node in self.nodes if isinstance(node, s.Random)]
 
 
+@dataclass(eq=False)
+class Formula:
+    """A derived reading. In its body, a `Random` term stands for the numbers that were read."""
+
+    variable: Variable
+    fragment: Fragment
+    source: Source
+    head: tuple[str, ...]
+    body: s.Node
+
+    @cached_property
+    def readings(self) -> list[s.Random]:
+        terms = {node for node in self.body.walk() if isinstance(node, s.Random)}
+        return sorted(terms, key=lambda term: term.at)
+
+
 @dataclass
 class Theory:
     variables: dict[str, Variable]
     fragments: list[Fragment]
+    inputs: dict[str, Variable] = field(default_factory=dict)
+    formulas: list[Formula] = field(default_factory=list)  # each after those whose results it reads
+
+    @cached_property
+    def observable(self) -> dict[str, Variable]:
+        return self.variables | self.inputs
 
     @property
     def residents(self) -> list[Resident]:

@@ -1,0 +1,88 @@
+"""Reading a log as its owner wrote it: with their column names and units, and perhaps no column for the entity."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from reasoner.graph.columns import Column, Sheet
+from reasoner.graph.sheet import heading, read_cells, refuse_total
+from reasoner.graph.vocabulary import loosely
+from reasoner.model.errors import InputError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+ANCHORS = frozenset({"entity", "step", "time", "type", "run"})
+
+
+@dataclass(frozen=True)
+class TableOptions:
+    exclude: Collection[str] = ()
+    run: str | None = None
+    dayfirst: bool | None = None
+    columns: Mapping[str, str] = field(default_factory=dict)  # from a header as written to the one that it stands for
+    entity: str | None = None
+
+    def __post_init__(self) -> None:
+        if not isinstance(self.columns, Mapping):
+            raise InputError("columns maps a table's headers to properties, as in {'SOG': 'speed [kn]'}")
+        meanings: dict[str, str] = {}
+        for written, meant in self.columns.items():
+            if not (isinstance(written, str) and isinstance(meant, str) and _key(written) and _key(meant)):
+                raise InputError(f"a column is mapped from a name to a name, not from {written!r} to {meant!r}")
+            if meanings.setdefault(_key(written), meant) != meant:
+                raise InputError(f"the column {written} is mapped to both {meanings[_key(written)]} and {meant}")
+        if self.entity is not None and not (isinstance(self.entity, str) and self.entity.strip()):
+            raise InputError(f"entity is the name of one entity, not {self.entity!r}")
+
+    @property
+    def anchors(self) -> frozenset[str]:
+        """The names that show a row to be the header."""
+        return ANCHORS | {heading(written)[0].lower() for written in self.columns}
+
+    def excludes(self, column: Column) -> bool:
+        return any(_key(str(name)) == loosely(column.header or column.name) for name in self.exclude)
+
+
+def parse_columns(texts: Iterable[str]) -> dict[str, str]:
+    """A mapping from texts like `SOG=speed [kn]`."""
+    columns: dict[str, str] = {}
+    for text in texts:
+        written, _, meant = (part.strip() for part in text.rpartition("="))
+        if not (written and meant):
+            raise InputError(f"--column {text}: write the table's header, = and its meaning, as in 'SOG=speed [kn]'")
+        if columns.setdefault(written, meant) != meant:
+            raise InputError(f"the column {written} is mapped to both {columns[written]} and {meant}")
+    return columns
+
+
+def read_table(source: "Path | DataFrame | Sheet", options: TableOptions) -> Sheet:
+    """A mapped name need not be in the table, as one mapping serves all of a user's."""
+    return _translated(source if isinstance(source, Sheet) else read_cells(source, options.anchors), options)
+
+
+def _translated(sheet: Sheet, options: TableOptions) -> Sheet:
+    """Give a sheet's columns the names and units that they stand for. Doing so again changes nothing."""
+    meanings = {_key(written): heading(meant) for written, meant in options.columns.items()}
+    named: dict[str, Column] = {}
+    for column in (column for column in sheet.columns if not options.excludes(column)):
+        if not column.header and (meaning := meanings.get(loosely(column.name))):
+            column.header, column.name, column.unit = column.name, meaning[0], meaning[1] or column.unit
+            refuse_total(sheet, column)
+        other = named.setdefault(loosely(column.name), column)
+        if other is not column and (other.header or column.header):
+            raise InputError(
+                f"{sheet.source}: the columns {other.header or other.name} and {column.header or column.name} both "
+                f"stand for {column.name}; exclude one"
+            )
+    if options.entity and not named.keys() & {"entity", "entity1"}:
+        codes = np.zeros(len(sheet.lines), np.int64)
+        sheet.columns.append(Column("entity", None, [options.entity.strip()], codes, header="(the entity given)"))
+    return sheet
+
+
+def _key(header: str) -> str:
+    return loosely(heading(header)[0])

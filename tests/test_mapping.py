@@ -1,0 +1,67 @@
+import pandas as pd
+import pytest
+from conftest import VOCABULARY, command, fragment
+
+from reasoner import InputError
+
+BOATS = (
+    ':depth mebn:bands "low < 5 <= high" ; mebn:unit "m" . :T mebn:stepDuration "PT1M"^^xsd:duration . '
+    ":u a :Boat . :v a :Boat . " + fragment("?b a :Boat", "depth(?b, t) ~ uniform")
+)
+COLUMNS = {"Vehicle ID": "entity", "Timestamp": "time", "DPT": "depth [ft]"}
+LOG = "Dive report;;\nVehicle ID;u;\n\nVEHICLE ID;Timestamp;dpt\nu;2026-03-01 06:00;16,3\nu;2026-03-01 06:01;16,5\n"
+
+
+def high(kb, nodes):
+    return [posterior["high"] for posterior in kb.ask([nodes])]
+
+
+def test_own_names_and_units_below_a_title_and_in_later_tables(model):
+    kb = model(BOATS, csv=LOG, columns=COLUMNS)
+    kb.observe(pd.DataFrame({"Vehicle ID": ["u"], "Timestamp": ["2026-03-01 06:02"], "DPT": [10]}))
+    assert high(kb, "depth(u, 0..2)") == [0, 1, 0]  # 5 m is 16.4 ft
+
+
+@pytest.mark.parametrize(("meant", "expected"), [("depth", 1), ("depth [ft]", 0)])
+def test_the_headers_unit_holds_unless_the_mapping_has_one(model, meant, expected):
+    kb = model(BOATS, csv="entity,step,DPT (fathom)\nu,0,6\n", columns={"DPT (fathom)": meant})
+    assert high(kb, "depth(u, 0)") == [expected]
+
+
+def test_a_log_of_one_entity(model):
+    kb = model(BOATS, csv="n,depth\n0,9\n", columns={"n": "step"}, entity="v")
+    kb.observe(pd.DataFrame({"entity": ["u"], "step": [0], "depth": [1]}))
+    assert high(kb, "depth(v, 0)") + high(kb, "depth(u, 0)") == [1, 0]
+
+
+def test_exclusion_goes_by_the_tables_own_header(model):
+    options = {"csv": "entity,step,depth,DPT\nu,0,9,1\n", "columns": COLUMNS}
+    assert high(model(BOATS, exclude="depth", **options), "depth(u, 0)") == [0]
+    assert high(model(BOATS, exclude="DPT", **options), "depth(u, 0)") == [1]
+    with pytest.raises(InputError, match="the columns depth and DPT both stand for depth"):
+        model(BOATS, **options)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({}, "map them with --column"),
+        ({"columns": COLUMNS | {"DPT": "dept"}}, "dpt is mapped to dept, but dept is not a known property"),
+        ({"columns": COLUMNS | {"DPT": "depth [kn]"}}, "cannot convert"),
+        ({"columns": COLUMNS | {"dpt": "size"}}, "mapped to both"),
+        ({"columns": COLUMNS | {"DPT": ""}}, "from a name to a name"),
+        ({"columns": ["DPT=depth"]}, "columns maps"),
+        ({"columns": COLUMNS, "exclude": "Vehicle ID"}, "name it with --entity"),
+        ({"columns": COLUMNS, "exclude": "Vehicle ID", "entity": "w"}, "w is not a known entity"),
+    ],
+)
+def test_faults(model, options, message):
+    with pytest.raises(InputError, match=message):
+        model(BOATS, csv=LOG, **options)
+
+
+def test_the_command_line(write):
+    files = write("model.ttl", VOCABULARY + BOATS), write("log.csv", "n,DPT\n0,10\n")
+    options = "--column", "n=step", "--column", "DPT = depth [fathom]", "--entity", "u", "--format", "csv"
+    assert "high,1" in command("ask", *files, "-q", "depth(u, 0)", *options).stdout
+    assert "as in 'SOG=speed [kn]'" in command("check", *files, "--column", "DPT").stderr
