@@ -42,7 +42,7 @@ def marginals_batch(
     evidence_of: Callable[[dict[str, str]], Evidence],
 ) -> BatchResult:
     directory, engine = prepared.directory, prepared.engine
-    observed, codes, place, numbers = _coded(directory, frame, position)
+    observed, codes, place, numbers = coded(directory, frame, position)
     variables = sorted(set(targets.values()))
     states = engine.network.cardinality.values[variables]
     if 8 * int(states.sum()) * codes.shape[1] > RESULT_BYTES:
@@ -126,7 +126,7 @@ def _circuits(
     yield everyone, used, whole
 
 
-def _coded(
+def coded(
     directory: Directory, frame: "pandas.DataFrame | str | os.PathLike[str]", position: Callable[[int, Any], int]
 ) -> tuple[Ints, Ints, Callable[[int], str], Ints | None]:
     """The variable of each column, its states by row with -1 for a blank, the place of a row, and the rows' lines."""

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     import pandas
 
     from reasoner.analysis.explanation import Explanation
+    from reasoner.analysis.learning.result import Fit
 
 SAMPLE_CELLS = 10**9
 Targets = str | Iterable[str] | None
@@ -38,8 +39,10 @@ class Network:
     """A network, and any findings that came with it. Asking changes nothing, and threads may share one.
 
     Each question takes further `findings`, and interventions as `do`: a mapping from name to state or likelihood, or
-    texts such as "HR = HIGH". Auxiliary variables stay hidden.
+    texts such as "HR = HIGH". Auxiliary variables stay hidden. On a network that `fit` made, `fitted` is the report.
     """
+
+    fitted: "Fit | None" = None
 
     def __init__(
         self,
@@ -56,6 +59,7 @@ class Network:
         self._state_of, self._asked = state_of, asked
         self._engine = Engine(flat, directory.name, settings)
         self._prepared = Prepared(self._engine, directory, evidence)
+        self._cases: dict[int, float] = {}  # what each learned row is worth, by its place in the pool
 
     def __len__(self) -> int:
         return len(self._directory)
@@ -133,6 +137,20 @@ class Network:
             self._position,
             self._with,
         )
+
+    def fit(self, frame: "pandas.DataFrame | str | os.PathLike[str]", **options: Any) -> "Network":
+        """A new network, with tables learned from cases as `marginals_batch` takes them. Zeros stay zero.
+
+        The present tables are the prior, and fitting the result again updates it. The options are `method`, `prior`,
+        `forget`, `restarts`, `max_iterations`, `tolerance` and `seed`, as for `KnowledgeBase.fit`.
+        """
+        from reasoner.api.fitting import fit_network
+
+        flat, cases, report = fit_network(self._prepared, self._cases, frame, self._position, options)
+        settings = self._engine.settings
+        learned = Network(self.name, flat, self._directory, self._evidence, settings, self._state_of, self._asked)
+        learned.fitted, learned._cases = report, cases
+        return learned
 
     def joint(self, targets: Targets, findings: Stated | None = None, *, do: Stated | None = None) -> Posterior:
         """The joint posterior of some variables, as a mapping from tuples of states."""

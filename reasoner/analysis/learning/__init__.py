@@ -1,0 +1,1 @@
+"""Learning the parameters of a theory or a network from data."""
