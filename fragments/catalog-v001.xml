@@ -3,4 +3,5 @@
     <uri name="https://w3id.org/maritime-reasoner/mebn" uri="../ontology/mebn.ttl"/>
     <uri name="https://w3id.org/maritime-reasoner/maritime" uri="../ontology/maritime.ttl"/>
     <uri name="https://w3id.org/maritime-reasoner/threat" uri="threat.ttl"/>
+    <uri name="https://w3id.org/maritime-reasoner/mission" uri="mission.ttl"/>
 </catalog>

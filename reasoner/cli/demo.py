@@ -1,60 +1,65 @@
-"""`reasoner demo`: the threat assessment of the example fleet."""
+"""`reasoner demo`: each question, asked of its example."""
 
+from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
 
+from reasoner import questions
 from reasoner.api.knowledge import load
-from reasoner.cli import output
+from reasoner.cli import mission, output, threat
 from reasoner.cli.output import Format
-from reasoner.graph.times import format_time
+from reasoner.model.errors import QueryError, listing
 from reasoner.model.text import as_table
-from reasoner.questions.threats import Moment, ThreatAssessment, threat
 
-_COLUMNS = ("vehicle", "step", "time", "threat", "decision")
-
-
-def threat_demo(out: Path | None, style: Format) -> str:
-    inputs = [Path(str(files("reasoner.examples") / name)) for name in ("fleet.csv", "log.csv")]
-    result = threat(load("threat", *inputs))
-    moments = [moment for timeline in result.timelines.values() for moment in timeline]
-    rows = [(m.vehicle, m.step, format_time(m.time or 0), m.threat, m.decision) for m in moments]
-    if out:
-        table = f"{output.as_csv(_COLUMNS, rows)}\n".encode()
-        output.write_files(out, {path.name: path.read_bytes() for path in inputs} | {"threat.csv": table})
-    if style is Format.JSON:
-        steps = [dict(zip(_COLUMNS, row, strict=True)) for row in rows]
-        return output.as_json({"method": result.method, "illustrative": True, "steps": steps, "advice": result.advice})
-    if style is Format.CSV:
-        return output.as_csv(_COLUMNS, rows)
-    return _report(result) + (f"\n\nWrote fleet.csv, log.csv and threat.csv in {out}." if out else "")
+_Demonstration = tuple[str, list[Path], Callable[[], dict[str, bytes]]]
+"""The report, the inputs, and a function that makes the files of results."""
 
 
-def _report(result: ThreatAssessment) -> str:
-    def clock(moment: Moment) -> str:
-        return format_time(moment.time or 0)[11:16]
+def demonstrate(which: str, out: Path | None, style: Format) -> str:
+    demonstrations = {"threat": _threat, "mission": _mission}
+    if which not in demonstrations:
+        raise QueryError(f"there is no demonstration called {which}; there are {listing(demonstrations)}")
+    report, inputs, results = demonstrations[which](style)
+    if out is None:
+        return report + "\n\nFor the plot, add --out DIR." * (which == "mission" and style is Format.TABLE)
+    contents = {path.name: path.read_bytes() for path in inputs} | results()
+    output.write_files(out, contents)
+    return report + f"\n\nWrote {listing(contents)} in {out}." * (style is Format.TABLE)
 
-    timelines = sorted(result.timelines.values(), key=lambda timeline: -timeline[-1].threat)
-    first, last = timelines[0][0], timelines[0][-1]
-    overview = as_table(
-        ["vehicle", f"P(high threat), {clock(first)} to {clock(last)} UTC", "now", "advice"],
-        [(t[0].vehicle, output.sparkline(m.threat for m in t), t[-1].threat, t[-1].decision) for t in timelines],
-    )
-    alerts = as_table(
-        ["at risk", "from", "until", "peak", "advice"],
-        [
-            (
-                a.first.vehicle,
-                clock(a.first),
-                "now" if a.last.step == last.step else clock(a.last),
-                a.peak.threat,
-                a.first.decision,
-            )
-            for a in result.alerts
-        ],
-    )
-    meanings = "\n".join(f"{decision}: {advice}" for decision, advice in sorted(result.advice.items()))
-    return (
-        f"Threat to {len(timelines)} underwater vehicles. The fleet, its log and the probabilities are illustrative.\n"
-        f"Inference is {result.method}, and each step uses only the readings up to it.\n\n"
-        f"{overview}\n\n{alerts}\n\n{meanings}"
-    )
+
+def _examples(*names: str) -> list[Path]:
+    return [Path(str(files("reasoner.examples"))) / name for name in names]
+
+
+def _threat(style: Format) -> _Demonstration:
+    inputs = _examples("fleet.csv", "log.csv")
+    result = questions.threat(load("threat", *inputs))
+    report = threat.render(result, style, "The fleet, its log and the probabilities are illustrative.")
+    return report, inputs, lambda: {"threat.csv": f"{threat.render(result, Format.CSV)}\n".encode()}
+
+
+def _mission(style: Format) -> _Demonstration:
+    inputs = _examples("guard/force.csv", "guard/track.csv", "guard/memoryless.ttl")
+    linked, unlinked = (questions.mission(load("mission", *some)) for some in (inputs[:2], inputs))
+    header = ["variable", "time link", "switches", "movement"]
+    rows = [
+        (name, word, *result.switching[name])
+        for name in linked.switching
+        for word, result in (("with", linked), ("without", unlinked))
+    ]
+    report = mission.render(linked, style, switching=[dict(zip(header, row, strict=True)) for row in rows])
+    if style is Format.TABLE:
+        report = (
+            "An invented scenario, for which the probabilities were tuned. A vehicle guards a reef in fair weather.\n"
+            "A target speeds up far away (steps 1-4), slows at middle range (5-7), jams GPS and radar (6-8),\n"
+            "closes fast (8-10) and leaves (11-12). The payload is spent from step 10.\n\n"
+            f"{report}\n\n{as_table(header, rows)}\n\n"
+            "A switch is a change of the likeliest intent or of the advice.\n"
+            "Movement is the probability that shifts between states, summed over the steps."
+        )
+
+    def results() -> dict[str, bytes]:
+        table = f"{mission.render(linked, Format.CSV)}\n"
+        return {"mission.csv": table.encode(), "mission.png": linked.draw("png", unlinked)}
+
+    return report, inputs, results

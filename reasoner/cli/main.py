@@ -14,10 +14,14 @@ import typer
 
 import reasoner
 from reasoner.cli import output
+from reasoner.cli.learn import learn
+from reasoner.cli.mission import mission
 from reasoner.cli.options import AsOf, Do, Findings, Nodes, Sources, Style, with_sources
 from reasoner.cli.output import Format
+from reasoner.cli.threat import threat
 from reasoner.model.errors import QueryError, ReasonerError, ReasonerWarning, listing
 
+_THEORIES = ("threat", "mission")
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
 
@@ -189,6 +193,11 @@ def check(sources: Sources, style: Style = Format.TABLE) -> None:
     raise typer.Exit(1 if report.faults else 0)
 
 
+app.command()(learn)
+app.command()(threat)
+app.command()(mission)
+
+
 @app.command()
 def new(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put it.")]) -> None:
     """Write a starter model, with a catalog so that Protégé resolves its imports offline."""
@@ -199,16 +208,14 @@ def new(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put
 
 @app.command()
 def demo(
-    which: Annotated[str, typer.Argument(metavar="[threat]", help="The demonstration to run.")] = "threat",
+    which: Annotated[str, typer.Argument(metavar="[threat|mission]", help="The demonstration to run.")] = "threat",
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write its inputs and results here.")] = None,
     style: Style = Format.TABLE,
 ) -> None:
-    """Assess the threat to a small, invented fleet from its sensor log."""
-    if which != "threat":
-        raise QueryError(f"there is no demonstration called {which}; there is threat")
-    from reasoner.cli.demo import threat_demo
+    """Assess the threat to a small, invented fleet, or advise a vehicle that guards a reef."""
+    from reasoner.cli.demo import demonstrate
 
-    print(threat_demo(out, style))
+    print(demonstrate(which, out, style))
 
 
 def _with_repeated_option(arguments: list[str]) -> list[str]:
@@ -216,7 +223,7 @@ def _with_repeated_option(arguments: list[str]) -> list[str]:
     result: list[str] = []
     for argument in arguments:
         follows_query = arguments[0] in ("ask", "export") and result[-2:-1] in (["-q"], ["--query"])
-        is_node = not os.path.exists(argument) and ("(" in argument or not ("." in argument or argument == "threat"))  # noqa: PTH110
+        is_node = not os.path.exists(argument) and ("(" in argument or not ("." in argument or argument in _THEORIES))  # noqa: PTH110
         result += ["-q", argument] if follows_query and is_node and not argument.startswith("-") else [argument]
     return result
 

@@ -1,28 +1,40 @@
-"""Which vehicles are at risk, when, and what to do. The model is `fragments/threat.ttl`."""
+"""Which vehicles are at risk, when, why, and what to do. The model is `fragments/threat.ttl`."""
 
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
+from functools import cached_property
 from typing import NamedTuple
 
-from reasoner.api.knowledge import KnowledgeBase
-from reasoner.api.results import Solutions
-from reasoner.model.errors import QueryError
+import numpy as np
 
-_LEVEL, _DECISION = "mar:threatLevel", "mar:decision"
-_ADVICE = """
-PREFIX skos: <http://www.w3.org/2004/02/skos/core#>
-SELECT ?state ?advice { mar:decision rdfs:range ?kind . ?state a ?kind ; skos:definition ?advice }"""
+from reasoner.api.knowledge import KnowledgeBase
+from reasoner.api.timelines import Timelines
+from reasoner.exchange.chart import COLOURS, GREY, Panel, draw_chart
+from reasoner.model.arrays import Flags, Floats, Ints
+from reasoner.model.errors import QueryError
+from reasoner.questions.common import NEVER, Clock, Roster, least_exact, lookup, meanings, require, select, span
+
+LEVEL, _DECISION = "mar:threatLevel", "mar:decision"
+SILENT, MOST_PANELS = "Silent", 12
+_NONE = -1
 
 
 class Moment(NamedTuple):
-    """One vehicle at one step, judged on the readings up to that step. `time` is in POSIX seconds, if known."""
+    """One vehicle at one step, judged on the readings up to that step.
+
+    `threat` is the probability of the highest level. `advice` is the `decision`, except that a silent vehicle is never
+    given the mildest. `age` is in steps, and None before any reading. `time` is in POSIX seconds, if known.
+    """
 
     vehicle: str
     step: int
     time: float | None
     threat: float
     decision: str
-    needs_action: bool
+    advice: str
+    cause: str | None
+    age: int | None
+    silent: bool
 
 
 class Alert(NamedTuple):
@@ -33,35 +45,183 @@ class Alert(NamedTuple):
     last: Moment
 
 
-@dataclass(frozen=True)
-class ThreatAssessment:
-    """`threat` is the probability of the highest threat level, and `advice` says what each decision means."""
+class ThreatModel:
+    """What the graph says of the question: the vehicles, the causes and the limits on silence."""
 
-    timelines: dict[str, list[Moment]]
-    advice: dict[str, str]
+    def __init__(self, kb: KnowledgeBase) -> None:
+        require(kb, "threat")
+        self.kb = kb
+        weights = dict(select(kb, "SELECT ?c (MAX(?w) AS ?most) { ?c threat:causeWeight ?w } GROUP BY ?c ORDER BY ?c"))
+        self.causes, self.weights = [cause.name for cause in weights], np.array([*weights.values()], float)
+        self.properties = [LEVEL, _DECISION, *(f"<{cause}>" for cause in weights)]
+        ((self._limit, silence),) = select(
+            kb, "SELECT ?limit ?text { threat:Silent threat:silenceLimit ?limit ; skos:definition ?text } LIMIT 1"
+        )
+        self.advice = meanings(kb, _DECISION) | {SILENT: silence}
+
+    def fleet(self, vehicles: list[str], silence: int | None) -> tuple[Roster, Ints]:
+        """The vehicles, and each one's limit on silence. `silence` replaces the theory's."""
+        if not vehicles:
+            raise QueryError("there is no underwater vehicle to assess. Load a fleet: a table with entity and type")
+        parts = "OPTIONAL { ?part sosa:isHostedBy|mar:heldBy ?entity }"
+        roster = Roster(self.kb, vehicles, f"?entity a mar:Vehicle {parts}")
+        limits = np.full(len(vehicles), self._limit if silence is None else silence)
+        for vehicle, limit in select(self.kb, "SELECT ?v ?limit { ?v a mar:Vehicle ; threat:silenceLimit ?limit }"):
+            if (i := lookup(roster.numbers, vehicle)) is not None:
+                limits[i] = limit
+        return roster, limits
+
+    def assess(
+        self,
+        found: Mapping[str, Timelines],
+        fleet: tuple[Roster, Ints],
+        first: int,
+        ages: Ints,
+        earlier: Ints | None = None,
+    ) -> "ThreatAssessment":
+        """Judge the steps that `ages` covers; any after them are the forecast. `earlier` is the causes before."""
+        (roster, limits), level = fleet, found[LEVEL]
+        start = first - level.first
+        past = slice(start, start + ages.shape[1])
+        decisions = np.nan_to_num(found[_DECISION].values[:, past]).argmax(axis=2)
+        chances = np.zeros((*ages.shape, len(self.causes)))
+        for i, name in enumerate(self.properties[2:]):
+            # A user's cause may hold for some vehicles only.
+            pairs = [
+                (roster.numbers[who], row) for row, who in enumerate(found[name].entities) if who in roster.numbers
+            ]
+            vehicles, rows = np.array(pairs, np.int64).reshape(-1, 2).T
+            chances[vehicles, :, i] = np.nan_to_num(found[name].values[rows, past, -1])
+        return ThreatAssessment(
+            self,
+            roster,
+            Clock.of(self.kb, LEVEL),
+            first,
+            threat=level.values[:, past, -1],
+            forecast=level.values[:, past.stop :, -1],
+            states=found[_DECISION].states,
+            decisions=decisions,
+            causes=_main_causes(chances, self.weights, decisions > 0, earlier),
+            ages=ages,
+            silent=(ages == NEVER) | (ages > limits[:, None]),
+            method=least_exact(found.values()),
+        )
+
+
+def _main_causes(chances: Floats, weights: Floats, alerted: Flags, earlier: Ints | None) -> Ints:
+    """The weightiest cause that is likelier than not. A threat outlasts its cause, so without one the last stays."""
+    holds = chances > 1 - chances
+    is_clear = holds.any(axis=2)
+    best = (chances * weights * (holds | ~is_clear[..., None])).argmax(axis=2)
+    before = np.full(len(best), _NONE) if earlier is None else earlier
+    named = np.column_stack([before, np.where(alerted, best, _NONE)])
+    is_kept = alerted & ~is_clear & (named[:, :-1] != _NONE)
+    sources = np.maximum.accumulate(np.where(is_kept, 0, np.arange(1, named.shape[1])), axis=1)
+    return np.take_along_axis(named, sources, axis=1)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ThreatAssessment:
+    """Arrays of (vehicles, steps from `first` to `now`). `threat` is NaN outside a vehicle's lifetime.
+
+    `forecast` is the threat at the steps after `now`. `decisions` indexes `states`, and `causes` the model's, or is -1.
+    """
+
+    model: ThreatModel
+    roster: Roster
+    clock: Clock
+    first: int
+    threat: Floats
+    forecast: Floats
+    states: tuple[str, ...]
+    decisions: Ints
+    causes: Ints
+    ages: Ints
+    silent: Flags
     method: str
 
+    def __repr__(self) -> str:
+        return f"ThreatAssessment({len(self.vehicles):,} vehicles, steps {self.first} to {self.now}, {self.method})"
+
     @property
+    def vehicles(self) -> list[str]:
+        return self.roster.names
+
+    @property
+    def now(self) -> int:
+        return self.first + self.threat.shape[1] - 1
+
+    @property
+    def advice(self) -> dict[str, str]:
+        """What each advice means."""
+        return self.model.advice
+
+    @cached_property
+    def advised(self) -> Ints:
+        """As `decisions`, with one more state for a silent vehicle, and the mildest outside a lifetime."""
+        return np.where(self.silent & (self.decisions == 0) & ~np.isnan(self.threat), len(self.states), self.decisions)
+
+    def at(self, vehicle: str, step: int | None = None) -> Moment:
+        """One vehicle at a step, by default the present."""
+        i, step = self.roster.numbers.get(vehicle), self.now if step is None else step
+        if i is None or not self.first <= step <= self.now or np.isnan(self.threat[i, step - self.first]):
+            raise QueryError(f"{vehicle} is not assessed at step {step}")
+        return next(self._moments(np.array([i]), np.array([step - self.first])))
+
+    def moments(self, vehicles: Sequence[int] | None = None) -> Iterator[Moment]:
+        """Every vehicle, or those at some positions, at every step of its lifetime, a vehicle at a time."""
+        chosen = np.arange(len(self.vehicles)) if vehicles is None else np.array(vehicles, np.int64)
+        rows, steps = np.nonzero(~np.isnan(self.threat[chosen]))
+        return self._moments(chosen[rows], steps)
+
+    def _moments(self, vehicles: Ints, steps: Ints) -> Iterator[Moment]:
+        arrays = (self.threat, self.decisions, self.advised, self.causes, self.ages, self.silent)
+        columns = [vehicles, steps + self.first, *(array[vehicles, steps] for array in arrays)]
+        names, time, words, causes = self.vehicles, self.clock.time, (*self.states, SILENT), (*self.model.causes, None)
+        for i, step, p, decision, advice, cause, age, silent in zip(*(c.tolist() for c in columns), strict=True):
+            known = None if age == NEVER else age
+            yield Moment(names[i], step, time(step), p, words[decision], words[advice], causes[cause], known, silent)
+
+    @property
+    def ranking(self) -> list[int]:
+        """The vehicles' positions: those that need action now, then the silent, then the rest, by falling threat."""
+        now = np.nan_to_num(self.threat[:, -1], nan=-1)
+        return np.lexsort((-now, self.advised[:, -1] == 0, self.decisions[:, -1] == 0)).tolist()
+
+    @cached_property
     def alerts(self) -> list[Alert]:
-        runs = (list(run) for moments in self.timelines.values() for _, run in groupby(moments, lambda m: m.decision))
-        alerts = (Alert(run[0], max(run, key=lambda m: m.threat), run[-1]) for run in runs if run[0].needs_action)
-        return sorted(alerts, key=lambda alert: alert.first.step)
+        """In the order in which they began."""
+        changes = np.diff(self.advised, prepend=0, append=0) != 0
+        steps, vehicles = np.nonzero((changes[:, :-1] & (self.advised > 0)).T)
+        ends = np.nonzero(changes[:, 1:] & (self.advised > 0))[1][np.lexsort((steps, vehicles)).argsort()]
+        peaks = [a + self.threat[i, a : b + 1].argmax() for i, a, b in zip(vehicles, steps, ends, strict=True)]
+        return list(map(Alert, *(self._moments(vehicles, at) for at in (steps, np.array(peaks, np.int64), ends))))
+
+    def draw(self, format: str) -> bytes:
+        """A PNG, SVG or PDF of the vehicles most at risk."""
+        kinds = [("silent", GREY), *((cause, COLOURS[3]) for cause in self.model.causes)]
+        strips = np.where(self.causes != _NONE, self.causes + 1, np.where(self.advised > 0, 0, _NONE))
+        rows = []
+        for i in self.ranking[:MOST_PANELS]:
+            curves = {"threat": np.concatenate([self.threat[i], self.forecast[i]])}
+            rows.append([Panel(self.vehicles[i], self.first, curves, kinds, strips[i], self.forecast.shape[1])])
+        hidden = len(self.vehicles) - len(rows)
+        note = "A red strip names the main cause while action is advised, and a grey one marks silence. "
+        note += f"Inference is {self.method}." + f" {hidden:,} vehicles at less risk now are not shown." * bool(hidden)
+        return draw_chart(rows, format, "Probability of a high threat", self.clock.caption, note)
 
 
-def threat(kb: KnowledgeBase) -> ThreatAssessment:
-    """Assess every vehicle at each step up to the last reading. A step's answer uses nothing later than that step."""
-    if not kb.sparql(f"ASK {{ ?fragment mebn:defines {_LEVEL} }}"):
-        raise QueryError('no MFrag defines mar:threatLevel. Load the shipped theory too: load("threat", …)')
-    timelines: dict[str, list[Moment]] = {}
-    methods = {"exact"}
-    # The last step comes first, because grounding it grounds all the earlier ones as one set.
-    for step in reversed(range((kb.latest or 0) + 1)):
-        decisions, time = kb.ask_all(_DECISION, step, as_of=step), kb.time_of(_LEVEL, step)
-        for vehicle, level in kb.ask_all(_LEVEL, step, as_of=step).items():
-            decision, mildest = decisions[vehicle].most_likely, next(iter(decisions[vehicle]))
-            moment = Moment(vehicle, step, time, [*level.values()][-1], decision, decision != mildest)
-            methods |= {level.method, decisions[vehicle].method}
-            timelines.setdefault(vehicle, []).insert(0, moment)
-    meanings = kb.sparql(_ADVICE)
-    assert isinstance(meanings, Solutions)
-    return ThreatAssessment(timelines, {row["state"].name: row["advice"] for row in meanings}, max(methods))
+def threat(
+    kb: KnowledgeBase, ahead: int = 0, *, now: int | None = None, silence: int | None = None
+) -> ThreatAssessment:
+    """Assess every vehicle from the first reading to `now`, by default the last, and forecast `ahead` steps more.
+
+    A step's answer uses nothing later than that step. `silence` replaces the theory's limit on a reading's age.
+    """
+    if ahead < 0:
+        raise QueryError(f"a forecast looks 0 or more steps ahead, not {ahead}")
+    model = ThreatModel(kb)
+    readings, first, now = span(kb, now)
+    found = kb.timelines(model.properties, until=now + ahead)
+    fleet = model.fleet(found[LEVEL].entities, silence)
+    return model.assess(found, fleet, first, fleet[0].ages(readings, first, now))

@@ -1,0 +1,84 @@
+"""`reasoner mission`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from reasoner.cli import reports
+from reasoner.cli.options import Sources, Style, with_sources
+from reasoner.cli.output import Format
+from reasoner.model.text import as_table
+
+if TYPE_CHECKING:
+    from reasoner.questions import MissionAssessment
+
+
+@with_sources
+def mission(
+    sources: Sources,
+    every_step: Annotated[
+        bool, typer.Option("--every-step", help="List all steps, not only changes of advice.")
+    ] = False,
+    now: reports.Now = None,
+    style: Style = Format.TABLE,
+    out: reports.Out = None,
+    plot: reports.Plot = None,
+) -> None:
+    """Advise what each surface vehicle should do about its targets, and say why. It commands nothing."""
+    from reasoner import questions
+
+    reports.answer(
+        sources,
+        "mission",
+        lambda kb: questions.mission(kb, now=now),
+        lambda result: render(result, style, every_step),
+        out,
+        plot,
+    )
+
+
+def render(result: "MissionAssessment", style: Format, every_step: bool = True, **more: Any) -> str:
+    """`more` is added to JSON."""
+    if style is Format.TABLE:
+        return _report(result, every_step)
+    header = ("vehicle", "step", "time", "advice", *result.strategy.states, "target", "intent", "age", "reason")
+    rows = (
+        (*m[:2], result.clock.stamp(m.step), m.advice, *m.probabilities.values(), m.target, m.intent, m.age, m.reason)
+        for m in result.moments()
+    )
+    if style is Format.JSON:
+        more["intents"] = [
+            {"target": target, "step": step, **dict(zip(result.intent.states, chances, strict=True))}
+            for target, timeline in zip(result.intent.entities, result.intent.values.tolist(), strict=True)
+            for step, chances in enumerate(timeline, result.first)
+            if chances[0] == chances[0]
+        ]
+    facts = {"method": result.method, "advice": result.advice, "thresholds": result.thresholds}
+    return reports.as_data(style, header, rows, **facts, **more)
+
+
+def _report(result: "MissionAssessment", every_step: bool) -> str:
+    moments = list(result.moments(changes_only=not every_step))
+    rows = [
+        (
+            m.vehicle,
+            reports.when(result.clock, m.step, result.first, result.now),
+            m.advice,
+            m.probabilities[m.advice],
+            "never" if m.age is None else m.age,
+            m.reason,
+        )
+        for m in moments
+    ]
+    title = "step" if all(row[1].isdigit() for row in rows[:1]) else "UTC"
+    used = {m.advice for m in moments}
+    notes = [f"{name}: {result.advice[name]}" for name in result.strategy.states if name in used & result.advice.keys()]
+    return "\n\n".join(
+        [
+            f"Advice for {reports.counted(len(result.vehicles), 'surface vehicle')} with "
+            f"{reports.counted(len(result.intent.entities), 'target')}. It is for a person, and commands nothing.\n"
+            f"The shipped probabilities are illustrative. {reports.method_line(result.method)}",
+            as_table(["vehicle", title, "advice", "P", "age", "reason"], rows),
+            "\n".join([*notes, "The age of a vehicle's last reading is in steps."]),
+        ]
+    )
