@@ -24,16 +24,18 @@ for t in range(len(drift)):
     bn.add(f"drift{t}", 2)
     bn.addArcs([(f"gps{t}", f"drift{t}"), (f"imu{t}", f"drift{t}")])
     bn.cpt(f"drift{t}").fillWith([0.3, 0.7] * 3 + [0.9, 0.1])
-times = []
+first, later = [], []
 for kind in (pyagrum.ShaferShenoyInference, pyagrum.LazyPropagation):
     started = time.perf_counter()
     engine = kind(bn)
     engine.setNumberOfThreads(1)
-    engine.setEvidence({f"drift{t}": int(large) for t, large in enumerate(drift > 5)})
-    engine.makeInference()
-    working = [engine.posterior(f"gps{t}")[1] for t in range(len(drift))]
-    times.append(time.perf_counter() - started)
-print(json.dumps([min(times), working]))
+    for times, readings in ((first, drift[::-1]), (later, drift)):
+        engine.updateEvidence({f"drift{t}": int(large) for t, large in enumerate(readings > 5)})
+        engine.makeInference()
+        working = [engine.posterior(f"gps{t}")[1] for t in range(len(drift))]
+        times.append(time.perf_counter() - started)
+        started = time.perf_counter()
+print(json.dumps([min(first), min(later), working]))
 """
 STREAM = """
 import json, sys, time
@@ -51,14 +53,7 @@ print(json.dumps([np.median(times[1:6]), np.median(times[-5:])]))
 
 
 def main(folder):
-    table(
-        "Smoothing a log",
-        "Steps",
-        "First call, a step",
-        "Later calls, a step",
-        "pyAgrum, a step",
-        "Ratio (goal: 100 at its longest)",
-    )
+    table("Smoothing a log: time a step", "Steps", "pyAgrum, first call", "First call", "pyAgrum, later", "Later")
     # The bare model's two observations would be findings that pyAgrum's network lacks.
     world = folder / "world.ttl"
     world.write_text(FILES[1].read_text().partition("[] a")[0])
@@ -69,15 +64,21 @@ def main(folder):
         kb = reasoner.load(FILES[0], world, pd.DataFrame({"entity": "usv1", "step": range(steps), "drift": drift}))
         started = time.perf_counter()
         expected = kb.timeline("working(gps1)", smooth=True)["true"]
-        cells = [f"{steps:,}", duration((time.perf_counter() - started) / steps)]
-        ours = best(lambda kb=kb: kb.timeline("working(gps1)", smooth=True)) / steps
+        ours = [time.perf_counter() - started, best(lambda kb=kb: kb.timeline("working(gps1)", smooth=True))]
         np.save(folder / "drift.npy", drift)
         run = survives and process("-c", PYAGRUM, folder / "drift.npy", timeout=120)
-        if run and np.allclose(run.result[1], expected, atol=1e-9):
-            row(*cells, duration(ours), duration(run.result[0] / steps), f"{run.result[0] / steps / ours:,.0f}×")
-        else:
-            row(*cells, duration(ours), "fails" if survives else "", "")
-            survives = False
+        cells = []
+        for i, seconds in enumerate(ours):
+            if run:
+                assert np.allclose(run.result[2], expected, atol=1e-9)
+                cells += [
+                    duration(run.result[i] / steps),
+                    f"{duration(seconds / steps)} ({run.result[i] / seconds:,.0f}×)",
+                ]
+            else:
+                cells += ["underflows" if survives and not i else "", duration(seconds / steps)]
+        row(f"{steps:,}", *cells)
+        survives = bool(run)
 
     table("Filtering a stream, 1,000 readings a call", "Steps", "A step, early", "A step, at the end", "Peak memory")
     for steps in (10_000, 100_000, 1_000_000):

@@ -7,12 +7,11 @@ from typing import Any
 import numpy as np
 
 from reasoner.api.loading import Source, assemble
-from reasoner.graph.terms import number
 from reasoner.grounding.grounder import Grounder
+from reasoner.grounding.series import longest_lag
 from reasoner.grounding.situation import Situation
 from reasoner.grounding.world import World, key_of, split
-from reasoner.language import syntax as s
-from reasoner.language.theory import Resident, Variable
+from reasoner.language.theory import Variable
 from reasoner.model.arrays import Ints, ranges
 from reasoner.model.errors import Faults, ModelError, TooLargeError
 from reasoner.model.network import Evidence
@@ -72,28 +71,12 @@ def _check_other_findings(situation: Situation, faults: Faults) -> None:
         situation.check_findings(faults)
 
 
-def _longest_lag(world: World, resident: Resident) -> int:
-    graph, lags = world.graph, [0.0]
-    for parent in resident.parents:
-        match parent.step:
-            case s.Lag(amount=s.Number(value=value)):
-                lags.append(value)
-            case s.Lag(amount=s.Fact(property=name)):
-                graph.complete([name])
-                lags += map(number, graph.matches(f"?s {name} ?x"))
-            case s.Lag(amount=s.Var(name=name)):
-                solutions = world.solutions(resident)
-                solutions.everyone()
-                lags += graph.numbers(np.unique(solutions.columns[name].values)).tolist()
-    return int(min(np.nanmax(lags), _MOST_STEPS))
-
-
-def _telling_keys(world: World, variable: Variable, subjects: Ints, longest_lag: int) -> Ints:
+def _telling_keys(world: World, variable: Variable, subjects: Ints, lag: int) -> Ints:
     """Each subject's first steps, and those after lifetimes begin or end, where a parent may be missing."""
     if not variable.timed:
         return key_of(subjects)
     first, last = world.lifetimes(variable, subjects)
-    turns, after = world.turning_points(variable.clock), np.arange(longest_lag + 1)
+    turns, after = world.turning_points(variable.clock), np.arange(lag + 1)
     # What persists is grounded from its first step on, so a far turn would be costly.
     start, end = np.searchsorted(turns, first), np.searchsorted(turns, np.minimum(last, first + _MOST_STEPS), "right")
     owner, at = ranges(start, np.maximum(end - start, 0))
@@ -105,10 +88,10 @@ def _ground_everything(situation: Situation, notes: list[str], faults: Faults) -
     findings = situation.findings
     world, theory = findings.world, findings.world.theory
     grounder, count = Grounder(world, findings.latest(findings.in_force()) or 0, situation.settings, may_guess=False), 0
-    longest_lag = 0
+    lag = 0
     for resident in theory.residents:
         with faults.collect():
-            longest_lag = max(longest_lag, _longest_lag(world, resident))
+            lag = max(lag, int(min(longest_lag(world, resident), _MOST_STEPS)))
     for formula in theory.formulas:
         with faults.collect():
             findings.derived.bindings(formula)
@@ -116,7 +99,7 @@ def _ground_everything(situation: Situation, notes: list[str], faults: Faults) -
         if not variable.is_broken:
             with faults.collect():
                 subjects = world.population(variable)
-                keys = _telling_keys(world, variable, subjects, longest_lag)
+                keys = _telling_keys(world, variable, subjects, lag)
                 count += len(grounder.nodes(variable, keys, lambda _, why: ModelError(why)))
                 if not len(subjects):
                     notes.append(
