@@ -96,11 +96,11 @@ def methods(folder):
     )
     row("", "the true values", "", "", f"{truth.log_likelihood_before / HELD_OUT:.4f}")
 
-    def measure(samples, method, kb, logs, true_values, **options):
+    def measure(samples, name, kb, logs, true_values, **options):
         fit, seconds = timed(lambda: kb.fit(*logs, **options))
         learned = [next(iter(one.after.values())) for one in fit.estimates]
         error, held_out = abs(np.subtract(learned, true_values)).max(), fit.score(test).log_likelihood[1] / HELD_OUT
-        row(samples, f"{method} ({fit.outcome})", duration(seconds), f"{error:.4f}", f"{held_out:.4f}")
+        row(samples, f"{name} ({fit.outcome})", duration(seconds), f"{error:.4f}", f"{held_out:.4f}")
 
     priors = list(CAUSES.values())
     by_name = [CAUSES[one.parameter] for one in kb.fit(small, only="Causes", restarts=0).estimates]

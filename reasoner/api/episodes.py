@@ -52,6 +52,8 @@ def is_log(files: Sequence[Source], reading: dict[str, Any]) -> list[bool]:
     """Which files are tables with a column of findings. Faults are left for the real loading to report."""
     tables = list(map(as_table, files))
     ontologies = [file for file, table in zip(files, tables, strict=True) if table is None]
+    if not ontologies:
+        return [False] * len(files)
     loaded = assemble(ontologies, Faults(), False, **reading)
 
     def has_findings(sheet: Sheet) -> bool:

@@ -27,6 +27,7 @@ from reasoner.api.loading import Loaded, Source, assemble
 from reasoner.api.prepared import Prepared
 from reasoner.engine.counts import Likelihood, rewrite
 from reasoner.grounding.situation import Situation
+from reasoner.language import syntax as s
 from reasoner.model.errors import ContradictionError, Faults, InputError, ReasonerWarning, listing, suggest
 from reasoner.model.files import write_whole
 from reasoner.model.network import CUT, FlatNetwork
@@ -78,7 +79,8 @@ class TheoryFit(Fit):
 
     def _named(self, number: int) -> Naming:
         one = self._parameters[number]
-        entries = [name for name, is_free in zip(one.site.names, one.is_free, strict=False) if is_free]
+        names = ["P(true)"] if isinstance(one.site.node, s.Number) else one.site.names
+        entries = [name for name, is_free in zip(names, one.is_free, strict=False) if is_free]
         return Naming(one.name, entries, place_in(one.resident, one.site.node.at))
 
     def score(self, *logs: Source, labels: str | Collection[str] = ()) -> Score:
@@ -94,10 +96,10 @@ class TheoryFit(Fit):
 
     @property
     def turtle(self) -> str:
-        comment = (
-            f"Learned from {self.episodes:,} episode{'s' * (self.episodes > 1)} by {self.method} ({self.outcome})."
-        )
-        library = self._logs.loaded.library
+        library, method = self._logs.loaded.library, {"em": "EM"}.get(self.method, self.method)
+        comment = f"Learned by the {method} method ({self.outcome}). Episodes: {self.episodes:,}."
+        if any((document := one.resident.source.document) and document.is_shipped for one in self._parameters):
+            comment += " The shipped numbers that it started from are illustrative."
         return as_turtle(self._world, library, self._parameters, self.posterior, self.is_learned, comment)
 
     def save(self, path: str | os.PathLike[str]) -> None:

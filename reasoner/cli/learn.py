@@ -36,6 +36,7 @@ def learn(
     sources: Sources,
     out: Annotated[Path | None, typer.Option("-o", "--out", help="Write the learned MFrags, or network, here.")] = None,
     only: Annotated[list[str] | None, typer.Option(help="Learn just this property or MFrag.")] = None,
+    identify: Annotated[bool, typer.Option(help="Find what the data leave open, which can take long.")] = True,
     style: Style = Format.TABLE,
     method: Annotated[Method, _option(_SEARCH, "EM, which is counting if nothing is missing.")] = Method.EM,
     restarts: Annotated[int | None, _option(_SEARCH, "Random starts. By default, 4 if a variable is hidden.")] = None,
@@ -69,12 +70,12 @@ def learn(
     if out:
         result.save(out)
     if style is Format.JSON:
-        print(output.as_json(_as_data(fit, score)))
+        print(output.as_json(_as_data(fit, score, identify)))
     elif style is Format.CSV:
         print(output.as_csv(_ESTIMATES, _rows(fit, is_whole=True)))
     else:
         ending = f"Wrote {out}." if out else "Nothing was written. To keep the result, give --out."
-        print("\n\n".join([*_report(fit), *(_scores(score, bool(test)) if score else ()), ending]))
+        print("\n\n".join([*_report(fit, identify), *(_scores(score, bool(test)) if score else ()), ending]))
     if fit.converged is False:
         output.complain("note", "EM has not converged. Raise --max-iterations")
 
@@ -89,7 +90,7 @@ def _rows(fit: "Fit", is_whole: bool = False) -> list[list[Any]]:
     return rows
 
 
-def _report(fit: "Fit") -> list[str]:
+def _report(fit: "Fit", identify: bool) -> list[str]:
     lines = [
         f"Method: {fit.method}, {fit.outcome}. Episodes: {fit.episodes:,}.",
         f"Log likelihood: {fit.log_likelihood_before:,.2f} before, {fit.log_likelihood:,.2f} after.",
@@ -97,7 +98,7 @@ def _report(fit: "Fit") -> list[str]:
     if sum(start.is_kept for start in fit.starts) == 1 < len(fit.starts):
         ends = (f"{start.history[-1]:,.2f}{' (kept)' * start.is_kept}" for start in fit.starts)
         lines.append(f"With the prior's weight, the starts reached {', '.join(ends)}.")
-    notes = [*_notes("Not identified", fit.unidentified), *_notes("Left fixed", fit.fixed)]
+    notes = [*_notes("Not identified", fit.unidentified if identify else []), *_notes("Left fixed", fit.fixed)]
     return ["\n".join(lines), as_table(_ESTIMATES, _rows(fit)), *notes]
 
 
@@ -118,14 +119,14 @@ def _scores(score: "Score", is_held_out: bool) -> list[str]:
     return parts + [as_table(["label", "model", "labels", "log loss", "Brier", "calibration error"], rows)] * bool(rows)
 
 
-def _as_data(fit: "Fit", score: "Score | None") -> dict[str, Any]:
+def _as_data(fit: "Fit", score: "Score | None", identify: bool) -> dict[str, Any]:
     def pair(values: Any) -> dict[str, Any]:
         return dict(zip(("before", "after"), values, strict=True))
 
     data = {name: getattr(fit, name) for name in ("method", "converged", "iterations", "episodes")}
     data["log_likelihood"] = pair([fit.log_likelihood_before, fit.log_likelihood])
     data |= {name: list(map(asdict, getattr(fit, name))) for name in ("starts", "estimates")}
-    data |= {name: [note._asdict() for note in getattr(fit, name)] for name in ("unidentified", "fixed")}
+    data |= {name: [note._asdict() for note in getattr(fit, name)] for name in ["fixed", *["unidentified"] * identify]}
     if score:
         calibration = {label: pair(map(asdict, both)) for label, both in score.calibration.items()}
         data["score"] = {"log_likelihood": pair(score.log_likelihood), "calibration": calibration}

@@ -84,7 +84,8 @@ class Fit:
         self.converged = None if options.method == "genetic" else all(one.converged for one in kept)
 
     def __repr__(self) -> str:
-        return f"Fit({self.method}: {self.is_learned.sum():,} parameters, {self.outcome})"
+        learned = int(self.is_learned.sum())
+        return f"Fit({self.method}: {learned:,} parameter{'s' * (learned != 1)}, {self.outcome})"
 
     @property
     def outcome(self) -> str:
