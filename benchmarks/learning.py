@@ -1,6 +1,7 @@
 """One EM iteration beside pyAgrum, and the methods of learning beside each other. The true values are illustrative."""
 
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ from networks import both
 
 import reasoner
 
-ROWS, BLANK, ITERATIONS = 5000, 0.2, 11
+ROWS, BLANK, ITERATIONS = 5000, 0.2, 6
 CAUSES = {"obstacle": 0.1, "current": 0.3, "terrain": 0.2, "density": 0.15}
 CAUSES |= {"sensors": 0.05, "leak": 0.02, "actuators": 0.08, "energy": 0.25}
 STRENGTHS = [0.9, 0.35, 0.7, 0.35, 0.35, 0.95, 0.6, 0.6]
@@ -32,7 +33,7 @@ def their_em(bn, path, iterations, threads):
 
 
 def one_iteration(folder):
-    """Our time is a whole call with one iteration, and then what each further pass over the rows adds."""
+    """Our time is a whole call with one iteration, and then what each further iteration adds."""
     net, bn = both("alarm", folder)
     frame = net.sample(ROWS, seed=1)
     frame = frame.mask(np.random.default_rng(2).random(frame.shape) < BLANK)
@@ -45,8 +46,8 @@ def one_iteration(folder):
         states = dict(part.split(" = ") for part in given.split(" and ") if part)
         gap = max(gap, *(abs(theirs.cpt(name)[states | {name: e[2:-1]}] - p) for e, p in estimate.after.items()))
     assert gap < 1e-5, gap
-    whole = best(lambda: net.fit(frame, max_iterations=1, prior=0))
-    longer = best(lambda: net.fit(frame, max_iterations=ITERATIONS, prior=0, tolerance=0))
+    assert net.fit(frame, max_iterations=ITERATIONS, prior=0).fitted.iterations == ITERATIONS
+    whole, longer = (best(partial(net.fit, frame, max_iterations=n, prior=0), 2) for n in (1, ITERATIONS))
     each = (longer - whole) / (ITERATIONS - 1)
     table(
         f"EM on alarm, {ROWS:,} rows, {BLANK:.0%} blank", "work", "reasoner", "pyAgrum", "ratio", "largest difference"

@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import fields, replace
+from dataclasses import fields
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -178,7 +178,7 @@ def fit_network(
     needed = directory.keys() & likelihood.needed.variables.tolist()
     episode = Episode(likelihood, np.arange(len(rows.places)), not needed <= set(observed.tolist()))
     data = Data(Formulas(len(rows.places)), [episode])
-    fit = Fit(data, rows.beliefs, replace(options, online=False), rows.naming, rows.fixed)
+    fit = Fit(data, rows.beliefs, options, rows.naming, rows.fixed)
     flat = engine.network.part(np.arange(len(engine.network)))
     rewrite(flat, rows.places, fit.posterior.values)
     return flat, dict(zip(rows.starts.tolist(), fit.posterior.cases.tolist(), strict=True)), fit

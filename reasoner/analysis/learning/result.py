@@ -16,7 +16,8 @@ from reasoner.analysis.learning.progress import progress
 from reasoner.model.arrays import Flags, Floats, groups
 
 _NO_CASES = 1e-9
-_WEAK, _NEGLIGIBLE, _BLURRED = 0.1, 1e-4, 3
+_WEAK, _NEGLIGIBLE = 0.1, 1e-4  # shares of its cases that a parameter's information is worth
+_BLURRED, _HALF_A_CASE = 3, 0.5
 
 
 class Note(NamedTuple):
@@ -136,4 +137,4 @@ class Fit:
     def _is_open(self, worth: Floats) -> Flags:
         # The prior holds the estimate a little off a ridge's crest, where the likelihood curves by about its cases.
         is_slight = (worth < _WEAK * self._seen) & (worth < _BLURRED * np.maximum(self.prior.cases, 1))
-        return self.is_learned & (is_slight | (worth < _NEGLIGIBLE * self._seen))
+        return self.is_learned & (is_slight | (worth < np.maximum(_NEGLIGIBLE * self._seen, _HALF_A_CASE)))
