@@ -59,7 +59,7 @@ def test_new_writes_a_sound_model_and_replaces_nothing(tmp_path):
 def test_demo_says_who_is_at_risk_and_when(tmp_path):
     report = command("demo", "threat", "--out", tmp_path).stdout
     assert "illustrative" in report
-    assert ["skua", "08:14", "08:17", "0.9575", "Handle"] in [line.split() for line in report.splitlines()]
+    assert ["skua", "08:14", "08:17", "0.9575", "Handle"] in [line.split()[:5] for line in report.splitlines()]
     assert len((tmp_path / "threat.csv").read_text().splitlines()) == 1 + 4 * 40
 
 

@@ -107,6 +107,11 @@ def test_every_banded_property_has_a_unit(path):
     assert set(read(path).subjects(MEBN.bands)) <= with_unit
 
 
+def test_mission_readings_say_how_to_combine_those_of_a_step():
+    mission = read(ROOT / "fragments/mission.ttl")
+    assert set(mission.subjects(MEBN.bands)) <= set(mission.subjects(MEBN.combine))
+
+
 def test_threat_readings_keep_the_worst_value_of_a_step():
     threat = read(ROOT / "fragments/threat.ttl")
     for reading in {*threat.subjects(MEBN.bands), MAR.leakAlarm, MAR.faultReported}:

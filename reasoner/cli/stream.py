@@ -74,7 +74,9 @@ class Stream:
         return self._queue(row, step)
 
     def _queue(self, row: Row, step: int | None) -> None:
-        if step is None or self._step is None or step > self._step or len(self._waiting) >= _MOST_WAITING:
+        # How late a row is counts from the rows before it, so those must first have moved the watch on.
+        can_join = step is not None and self._step is not None and step <= self._step
+        if not can_join or (step != self._step != self._watch.now) or len(self._waiting) >= _MOST_WAITING:
             self._flush()
         self._waiting.append(row)
         if step is None:

@@ -160,8 +160,8 @@ class _LiveTable:
             for m, row, more in zip(moments, rows, later, strict=True):
                 age = "never" if m.age is None else m.age
                 cells.append([*row[:4], *more, _advice(m), m.cause, age, "" if is_closed else "(so far)"])
-            widths = [max(7, *map(len, present.vehicles)), 5, len(rows[0][2] or "time"), 6, *[6] * bool(self._ahead)]
-            widths += [14, max(5, 0, *map(len, present.model.causes)), 5, 0]
+            widths = [max(7, *map(len, present.vehicles)), 5, len(str(rows[0][2])), 6, *[6] * bool(self._ahead)]
+            widths += [14, max(5, *map(len, present.model.causes)), 5, 0]
             lines = [printable("  ".join(map(str.ljust, map(cell_text, row), widths)).rstrip()) for row in cells]
         print("\n".join(lines[self._has_header or not lines[0] :]), flush=True)
         self._has_header = True

@@ -9,8 +9,9 @@ import numpy as np
 from reasoner.exchange.page import FAINT, INK, MARGIN, Page
 from reasoner.model.arrays import Floats
 
-# Okabe and Ito's colours, which stay apart for colour-blind readers, from calm to alarming.
+# From calm to alarming. Each has a mark with its own corners, for readers who cannot tell the colours apart.
 COLOURS = ("#0072b2", "#009e73", "#e69f00", "#c2331b", "#cc79a7", "#56b4e9")
+_CORNERS = (12, 4, 3, 5, 6, 8)
 GREY = "#8a939e"
 _WIDTH, _HEIGHT, _AXIS, _STRIP, _BUCKETS, _MARKED = 660, 96, 30, 13, 600, 30
 
@@ -52,9 +53,16 @@ def draw_chart(rows: Sequence[Sequence[Panel]], format: str, title: str, axis: s
 def _legend(page: Page, panel: Panel, y: float) -> None:
     x = float(MARGIN + _AXIS)
     for i, name in enumerate(panel.curves):
-        page.rectangle(x, y - 1.5, 14, 3, COLOURS[i % len(COLOURS)])
+        page.rectangle(x, y - 0.8, 14, 1.6, COLOURS[i % len(COLOURS)])
+        _mark(page, x + 7, y, i)
         page.text(x + 18, y, name)
         x += page.measure(name) + 34
+
+
+def _mark(page: Page, x: float, y: float, curve: int) -> None:
+    corners = _CORNERS[curve % len(_CORNERS)]
+    radius, angles = 2 + 5 / corners, np.arange(corners) * 2 * np.pi / corners
+    page.shape([(x + radius * np.sin(a), y - radius * np.cos(a)) for a in angles], COLOURS[curve % len(COLOURS)])
 
 
 def _draw(page: Page, panel: Panel, left: float, top: float, width: float, height: float) -> None:
@@ -75,11 +83,12 @@ def _draw(page: Page, panel: Panel, left: float, top: float, width: float, heigh
             y = bottom - panel.thresholds[name] * height
             for x in np.arange(left, left + width - 3, 6):
                 page.stroke([(x, y), (x + 3, y)], colour, 0.7)
+            page.text(left - 5, y, f"{panel.thresholds[name]:g}", colour=colour, align=1)
         points = [(left + (at + 0.5) * pitch, bottom - values[at] * height) for at in _outline(values)]
         if len(points) > 1:
             page.stroke(points, colour, 1.6 if count <= _BUCKETS else 0.6)
         for x, y in points if len(points) <= _MARKED else ():
-            page.shape([(x - 2.4, y), (x, y - 2.4), (x + 2.4, y), (x, y + 2.4)], colour)
+            _mark(page, x, y, i)
     _strip(page, panel, left, bottom + 4, pitch)
     for step in MaxNLocator(12 if count < 100 else 6, integer=True).tick_values(panel.first, panel.first + count - 1):
         if panel.first <= step < panel.first + count and step == int(step):
@@ -97,12 +106,14 @@ def _strip(page: Page, panel: Panel, left: float, top: float, pitch: float) -> N
             x, width = left + start * size * pitch, (min(end * size, len(panel.strip)) - start * size) * pitch
             page.rectangle(x, top, width, _STRIP, f"{colour}59", "#ffffff", 0.8 * (width > 4))
             if width > 20:
-                page.text(x + width / 2, top + _STRIP / 2, _fitted(page, word, width - 2), 7, INK, align=0.5)
+                text, points = _fitted(page, word, width - 2)
+                page.text(x + width / 2, top + _STRIP / 2, text, points, INK, align=0.5)
 
 
-def _fitted(page: Page, word: str, width: float) -> str:
-    cuts = (word, *(f"{word[:n].rstrip()}." for n in range(len(word) - 2, 2, -1)))
-    return next((cut for cut in cuts if page.measure(cut, 7) <= width), "")
+def _fitted(page: Page, word: str, width: float) -> tuple[str, float]:
+    """The word and a size of type: whole if that fits, though smaller, or else cut short."""
+    forms = [(word, 7), (word, 6), *((f"{word[:n].rstrip()}.", 7) for n in range(len(word) - 2, 2, -1))]
+    return next((form for form in forms if page.measure(*form) <= width), ("", 7))
 
 
 def _outline(values: Floats) -> list[int]:

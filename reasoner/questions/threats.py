@@ -111,7 +111,7 @@ class ThreatModel:
 def _main_causes(chances: Floats, weights: Floats, alerted: Flags, earlier: Ints | None) -> Ints:
     """The weightiest cause that is likelier than not. A threat outlasts its cause, so without one the last stays."""
     holds = chances > 1 - chances
-    is_clear = holds.any(axis=2)
+    is_clear = np.asarray(holds.any(axis=2))
     best = (chances * weights * (holds | ~is_clear[..., None])).argmax(axis=2)
     before = np.full(len(best), _NONE) if earlier is None else earlier
     named = np.column_stack([before, np.where(alerted, best, _NONE)])

@@ -1,0 +1,96 @@
+"""`reasoner threat --stream`: the same answers as from a file, as soon as they are known, whatever rows come."""
+
+import json
+import subprocess
+import sys
+from importlib.resources import files
+
+import pandas as pd
+import pytest
+
+import reasoner
+from reasoner.cli.stream import Stream
+from reasoner.graph.mapping import TableOptions
+from reasoner.questions import ThreatWatch
+
+FLEET, LOG = (files("reasoner.examples") / name for name in ("fleet.csv", "log.csv"))
+HEADER = "entity,step,leakAlarm"
+
+
+def follow(*lines, window=3, **options):
+    """Each answer shown, with whether its step was closed. None among the lines is a pause."""
+    kb, shown = reasoner.load("threat", FLEET, **options), []
+
+    def show(present, vehicles, is_closed):
+        shown.extend((moment, is_closed) for moment in present.moments(vehicles))
+
+    stream = Stream(kb, ThreatWatch(kb, window=window), TableOptions(**options), 50, show)
+    stream.follow(line.encode() if isinstance(line, str) else line for line in lines)
+    return shown
+
+
+def of(vehicle, shown):
+    return [(m.step, m.advice, is_closed) for m, is_closed in shown if m.vehicle == vehicle]
+
+
+def test_a_stream_gives_the_answers_of_the_whole_log():
+    expected = sorted(reasoner.questions.threat(reasoner.load("threat", FLEET, LOG)).moments())
+    found = sorted(moment for moment, _ in follow(*LOG.read_text().splitlines()))
+    assert [m.threat for m in found] == pytest.approx([m.threat for m in expected])
+    assert [m._replace(threat=0) for m in found] == [m._replace(threat=0) for m in expected]
+
+
+def test_bad_rows_are_reported_by_line_and_the_good_ones_kept(capsys):
+    bad = ["skua,1,perhaps", "nobody,1,false", "skua,1,false,7", 'skua,"1', b"skua,1,\xff", "skua,x,true", "skua,,true"]
+    bad += ["skua,-1,true", "skua,1e30,true", "x" * 70_000, "petrel_dvl,1,true"]
+    shown = follow(HEADER, "skua,0,false", "tern,1,false", *bad, "", "# a note", HEADER, "tern,1,true", "skua,2,false")
+    lines = {int(text.split("line ")[1].split(":")[0].split(",")[0]) for text in capsys.readouterr().err.splitlines()}
+    assert lines == set(range(4, 4 + len(bad)))
+    assert of("skua", shown) == [(step, "Ignore", True) for step in range(3)]
+    assert of("tern", shown) == [(0, "Silent", True), (1, "Handle", True), (2, "Handle", True)]
+
+
+def test_a_late_row_counts_within_the_window_and_is_reported_past_it(capsys):
+    rows = [f"skua,{step},false" for step in range(6)]
+    shown = follow(HEADER, *rows, "tern,1,true", "fulmar,2,true")
+    assert "line 8: this reading is at step 1, more than the window of 3" in capsys.readouterr().err
+    assert (of("tern", shown)[-1], of("fulmar", shown)[-1]) == ((5, "Silent", True), (5, "Handle", True))
+
+
+def test_a_change_of_advice_is_shown_before_its_step_closes():
+    shown = follow(HEADER, "skua,0,false", None, "skua,1,false", None, "skua,1,true", None, None, "skua,2,true", None)
+    assert of("skua", shown) == [(0, "Ignore", True), (1, "Handle", False), (1, "Handle", True), (2, "Handle", True)]
+
+
+def test_a_mistyped_step_does_not_make_the_rest_late_but_an_outage_is_followed(capsys):
+    steps = [0, 1, 2000, 2, 500, 501, 900]
+    shown = follow(HEADER, *(f"skua,{step},false" for step in steps))
+    assert [step for step, *_ in of("skua", shown)] == [0, 1, 2, 500, 501, 900]
+    assert capsys.readouterr().err.startswith("skipped: standard input, line 4: step 2,000 is far ahead")
+
+
+def test_a_log_in_its_owners_form():
+    lines = ["\ufeffWhen;Range\r", "2026-05-12 08:00:10;656,2\r", "2026-05-12 08:01:10;98,4\r"]
+    shown = follow(*lines, columns={"When": "time", "Range": "obstacleRange [ft]"}, entity="skua")
+    assert of("skua", shown) == [(0, "Ignore", True), (1, "Handle", True)]
+    assert shown[-1][0].time == pd.Timestamp("2026-05-12T08:01Z").timestamp()
+
+
+@pytest.mark.parametrize(
+    ("lines", "words"),
+    [([], "is empty"), (["skua,0,false"], "header must come first"), (["entity,step,leek"], "the column leek")],
+)
+def test_a_faulty_header_stops_the_stream(lines, words):
+    with pytest.raises(reasoner.InputError, match=words):
+        follow(*lines)
+
+
+def test_an_alarm_is_printed_while_the_pipe_is_still_open():
+    arguments = [sys.executable, "-m", "reasoner", "threat", FLEET, "--stream", "--format", "json", "--ahead", "2"]
+    with subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        print(f"{HEADER}\nskua,0,true", file=process.stdin, flush=True)
+        alarm = json.loads(process.stdout.readline())
+        process.stdin.close()
+        closing = list(map(json.loads, process.stdout))
+    assert [alarm[key] for key in ("vehicle", "advice", "cause", "closed")] == ["skua", "Handle", "leaking", False]
+    assert (alarm["forecast"] > 0.5, len(closing), process.returncode) == (True, 4, 0)
