@@ -122,6 +122,15 @@ def test_one_variable_driving_another_equals_the_network_unrolled_by_hand(model)
     ] == pytest.approx(a1 * 0.95 + (1 - a1) * 0.1)
 
 
+def test_time_links_come_from_the_distribution_so_none_can_be_missing(model):
+    kb = model(
+        fragment("", "a(t) ~ uniform", "b(t) ~ " + FLIP.format("a(t-1) and b(t-1)", 0.9, 0.1) + " initially uniform")
+    )
+    assert sorted(kb.network("b(2)").parents("b(2)")) == ["a(1)", "b(1)"]
+    with pytest.raises(reasoner.ModelError, match=r"line 1, column \d+.*\bc\b"):
+        model(fragment("", "b(t) ~ " + FLIP.format("c(t-1)", 0.9, 0.1)))
+
+
 def test_a_belief_that_falls_far_behind_comes_back(model):
     log = "step,b\n" + "".join(f"{t},{t < 2000}\n" for t in range(4001))
     kb = model(
@@ -147,7 +156,8 @@ def test_the_likeliest_history_is_viterbis(endurance):
     assert math.exp(history.attrs["log_probability"]) == pytest.approx(max(table.values()))
 
 
-def test_coupled_entities_are_factored_and_say_so(model, monkeypatch):
+@pytest.mark.parametrize("limits", [{"EXACT_BELIEF": 16}, {"STEP_WORK": 1, "CLUSTER": 16}])
+def test_coupled_entities_are_factored_and_say_so(model, monkeypatch, limits):
     ring = "".join(f":x{i} a :Boat ; :near :x{(i + 1) % 8} ." for i in range(8))
     theory = fragment(
         CONTEXT,
@@ -158,7 +168,8 @@ def test_coupled_entities_are_factored_and_say_so(model, monkeypatch):
     log = "entity,step,b\n" + "".join(f"x{i},{t},{rng.random() < 0.4}\n" for i in range(8) for t in range(20))
     kb = model(ring, theory, csv=log)
     exact = [kb.timelines("a", smooth)["a"] for smooth in (False, True)]
-    monkeypatch.setattr("reasoner.grounding.slices.EXACT_BELIEF", 16)
+    for name, value in limits.items():
+        monkeypatch.setattr(f"reasoner.grounding.slices.{name}", value)
     kb = model(ring, theory, csv=log)
     assert kb.timelines("a")["a"].method == "exact"
     monkeypatch.setattr("reasoner.grounding.courses._UNROLLED", 0)

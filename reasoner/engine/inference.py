@@ -60,10 +60,15 @@ class Engine:
     def exactly(self) -> "Engine":
         return replace(self, settings=replace(self.settings, exact=True))
 
-    def marginals(self, evidence: Evidence, targets: Ints) -> Marginals:
-        """P(target | evidence) for each target. The evidence must be possible."""
+    def marginals(self, evidence: Evidence, targets: Ints, budget: float = np.inf) -> Marginals:
+        """P(target | evidence) for each target. The evidence must be possible.
+
+        With a `budget` of products, anything but an exact plan within it is refused.
+        """
         variables, place = np.unique(targets, return_inverse=True)
         circuit, seen = Circuit(self.network, evidence, variables, self.settings.memory), evidence.state[variables]
+        if circuit.products > budget:
+            raise self.too_large(circuit.refusal or Price(circuit.products, 0, targets[:0]))
         states = self.network.cardinality.values[variables]
 
         def lines(chosen: Ints) -> Ints:

@@ -97,6 +97,13 @@ class Chain:
     series: int
     lines: int
 
+    def step_work(self) -> float:
+        """The products in the costliest step of any one connected part."""
+        try:
+            return max((sweep.plan.price.products for one in self.slices for sweep in one.sweeps(True)), default=0)
+        except Unaffordable:
+            return np.inf
+
     def initial(self) -> Floats:
         """The belief before step 0."""
         window = self._window(

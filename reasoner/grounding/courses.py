@@ -7,6 +7,7 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from reasoner.engine.plan import WORK
 from reasoner.engine.temporal import Impossible, Unaffordable
 from reasoner.grounding.findings import Findings
 from reasoner.grounding.series import Feed, Series, slice_lag
@@ -19,7 +20,7 @@ from reasoner.model.errors import ContradictionError, ModelError, TooLargeError
 
 ANSWER_BYTES = 2**32
 _LONG = 500  # steps, from which slices beat the unrolled network on one question
-_UNROLLED = 3e7
+_UNROLLED = 3e6
 """Before a belief is factored, the unrolled network is tried, if all the questions to it would meet so few nodes."""
 
 Wanted = tuple[Variable, Ints]
@@ -55,7 +56,7 @@ class Sliced:
             situation.findings, self.series, self._targets, self.observed, rows, last, lag, situation.settings
         )
         self.is_exact = not self._slicer.is_factored.any()
-        self.chain, self.horizon = self._slicer.chain(), self._slicer.horizon
+        self.chain, self.horizon = self._slicer.chain, self._slicer.horizon
 
     def feed(self, findings: Findings, rows: Ints) -> Feed:
         return Feed(findings, self.series, self.observed, rows)
@@ -140,15 +141,12 @@ def by_slices(
     end = end if lag is None else min(end, last + lag)
     sliced = _prepared(situation, wanted, observed, static, end, longest)
     if not sliced.is_exact:
-        if not may_factor:
+        if not may_factor or situation.settings.exact:
             return None
         passes = 1 if lag is None else last + 1
-        if situation.settings.exact or passes * (end + 1) * len(sliced.series) <= _UNROLLED:
-            try:
-                return _unrolled(situation, wanted, last, lag, as_of, (), is_exact=True)
-            except TooLargeError:
-                if situation.settings.exact:
-                    raise
+        if passes * (end + 1) * len(sliced.series) <= _UNROLLED:
+            with suppress(TooLargeError):
+                return _unrolled(situation, wanted, last, lag, as_of, (), WORK / 2 / passes)
     chain, feed, answers = sliced.chain, sliced.feed(findings, timed), np.empty((last + 1, sliced.chain.lines))
     try:
         runs = (
@@ -206,7 +204,7 @@ def _unrolled(
     lag: int | None,
     as_of: int | None,
     do: Sequence[Intervention],
-    is_exact: bool = False,
+    budget: float = np.inf,
 ) -> list[Course]:
     world, steps = situation.findings.world, np.arange(last + 1)
     values = [np.full((len(subjects), last + 1, len(variable.states)), np.nan) for variable, subjects in wanted]
@@ -216,7 +214,7 @@ def _unrolled(
         targets = [
             (v, key_of(subjects[who], some[when])) for (v, subjects), (who, when) in zip(wanted, places, strict=True)
         ]
-        for i, (matrix, errors) in enumerate(situation.case(targets, known, do).marginals(is_exact)):
+        for i, (matrix, errors) in enumerate(situation.case(targets, known, do).marginals(budget)):
             values[i][places[i][0], some[places[i][1]]] = matrix
             is_sampled[i] |= bool(errors.any())
     return [Course(array, "sampled" if flag else "exact") for array, flag in zip(values, is_sampled, strict=True)]

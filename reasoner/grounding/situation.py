@@ -42,11 +42,11 @@ class Case:
     evidence: Evidence
     targets: list[Ints]
 
-    def marginals(self, is_exact: bool = False) -> list[tuple[Floats, Floats]]:
+    def marginals(self, budget: float = np.inf) -> list[tuple[Floats, Floats]]:
         """For each set of targets, a row of probabilities a node, and their standard errors, which are 0 if exact."""
         nodes = np.concatenate([np.empty(0, np.int64), *self.targets])
-        engine = self.grounder.engine.exactly() if is_exact else self.grounder.engine
-        result, states = engine.marginals(self.evidence, nodes), self.grounder.network.cardinality.values
+        result = self.grounder.engine.marginals(self.evidence, nodes, budget)
+        states = self.grounder.network.cardinality.values
         parts = np.split(np.arange(len(nodes)), np.cumsum(list(map(len, self.targets)), dtype=int))
         lines = (result.lines(part, states[nodes[part]].max(initial=1)) for part in parts[:-1])
         return [(result.values[at], result.errors[at]) for at in lines]

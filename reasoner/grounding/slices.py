@@ -25,6 +25,8 @@ from reasoner.model.network import Evidence
 EXACT_BELIEF = 2**16
 """A connected part whose belief would have more entries than this is factored."""
 CLUSTER = 2**10
+STEP_WORK = 1e8
+"""Smaller beliefs are factored too, while a step of some part would take more products than this: about 0.1 s."""
 
 
 class _Named(NamedTuple):
@@ -87,8 +89,13 @@ class Slicer:
             step.evidence = Evidence().covering(step.grounder.network)
             is_fixed = fixed[step.named.series] >= 0
             step.evidence.state[step.named.nodes[is_fixed]] = fixed[step.named.series[is_fixed]]
-        self._cluster, is_factored = self._clusters()
-        self.is_factored: Flags = is_factored[targets]
+        limit = min(EXACT_BELIEF, settings.memory / 2**12)
+        while True:
+            cluster, is_factored = self._clusters(limit)
+            self.chain, self.is_factored = self._chain(cluster), is_factored[targets]
+            if settings.exact or limit <= CLUSTER or self.chain.step_work() <= STEP_WORK:
+                break
+            limit /= 4
 
     def _blank(self, step: int) -> _Step:
         grounder = Grounder(self._findings.world, None, self._settings, may_guess=False)
@@ -141,13 +148,12 @@ class Slicer:
         is_stub = (named.age > 0) | (~self._series.is_timed[named.series] & (step.step >= 0))
         return sliced(network, step.evidence, Relevant(variables, ~np.isin(variables, named.nodes[is_stub])))
 
-    def _clusters(self) -> tuple[Ints, Flags]:
+    def _clusters(self, limit: float) -> tuple[Ints, Flags]:
         """Each series' cluster, and whether its part of the model had to be factored."""
         series, count = self._series, len(self._series)
         matters = (self._reach > 0) | np.isin(np.arange(count), self._observed) | ~series.is_timed
         part = self._parts(matters)
         bits = np.log2(series.states) * self._reach
-        limit = min(EXACT_BELIEF, self._settings.memory / 2**12)
         is_factored = (np.bincount(part, bits) > np.log2(limit))[part]
         cluster = part.copy()
         # An entity's own variables depend on each other most, so they stay together as far as there is room.
@@ -176,8 +182,8 @@ class Slicer:
         start = np.append(0, np.cumsum(np.concatenate(arities))).astype(np.int32)
         return components(count, start, np.concatenate(scopes).astype(np.int32))[0][: len(self._series)]
 
-    def chain(self) -> Chain:
-        series, (_, cluster) = self._series, np.unique(self._cluster, return_inverse=True)
+    def _chain(self, cluster: Ints) -> Chain:
+        series, (_, cluster) = self._series, np.unique(cluster, return_inverse=True)
         sizes = np.exp2(np.bincount(cluster, np.log2(series.states) * self._reach)).round().astype(np.int64)
         sizes[sizes == 1] = 0
         start = (np.cumsum(sizes) - sizes)[cluster]
