@@ -22,6 +22,7 @@ from reasoner.api.posterior import Posterior
 from reasoner.api.results import Solutions, query_text
 from reasoner.api.timelines import Monitor, Timelines, everyone, likeliest_history, named, reading_steps
 from reasoner.graph.columns import Sheet
+from reasoner.graph.tables import End
 from reasoner.graph.terms import is_iri
 from reasoner.graph.vocabulary import UnknownName
 from reasoner.grounding.courses import Course, Wanted, courses
@@ -88,13 +89,14 @@ class KnowledgeBase:
         with self._for_now():
             if value is not None and not isinstance(node, str):
                 raise FindingError(f"a value goes with one node, as in observe('hostile(c1)', True), not with {node!r}")
-            self._add(self._findings, node if value is None else {node: value})
+            ends = self._add(self._findings, node if value is None else {node: value})
             self._situation.keep()
+            self._loaded.ends += ends
 
-    def _add(self, log: Findings, findings: Any) -> None:
+    def _add(self, log: Findings, findings: Any) -> list[End]:
         if (source := findings if isinstance(findings, Sheet) else as_table(findings)) is None:
             (self._notation if log is self._findings else Notation(log)).observe(() if findings is None else findings)
-            return
+            return []
         faults = Faults()
         table = self._loaded.table(source, faults)
         if table.facts:
@@ -102,6 +104,7 @@ class KnowledgeBase:
             raise FindingError(f"only findings can be added, but these columns hold facts: {names}. Use load")
         log.add(list(table.readings()), faults)
         faults.raise_any()
+        return table.ends
 
     def retract(self, node: str) -> None:
         """Remove every finding on a node, or on a range of steps."""
@@ -300,6 +303,15 @@ class KnowledgeBase:
         """The last step with a finding."""
         with self._lock:
             return self._findings.latest(self._findings.in_force())
+
+    @property
+    def present(self) -> int:
+        """The last step that a finding or a log's row has reached, even a row that gave no finding."""
+        with self._lock:
+            variables, timeline = self._world.theory.observable, self._findings.timeline
+            ends = [(variables[end.property], end) for end in self._loaded.ends if end.property in variables]
+            reached = (timeline.reached(v.clock, end.step, end.seconds) for v, end in ends if v.timed)
+            return max([self.latest or 0, *reached])
 
     @property
     def files(self) -> list[Path]:

@@ -13,13 +13,13 @@ from reasoner.exchange.formats import format_of
 from reasoner.graph.columns import Sheet
 from reasoner.graph.documents import SHIPPED_BASE, Library, shipped
 from reasoner.graph.entailment import check_consistency, check_units, entail, uncovered
-from reasoner.graph.mapping import TableOptions, read_table
+from reasoner.graph.mapping import TableOptions, read_table, read_tables
 from reasoner.graph.naming import Naming
 from reasoner.graph.readings import OBSERVATION_PROPERTIES, Readings, Signature, from_graph
 from reasoner.graph.sheet import TABLE_SUFFIXES
 from reasoner.graph.spelling import check_spelling
 from reasoner.graph.store import Graph
-from reasoner.graph.tables import Table
+from reasoner.graph.tables import End, Table
 from reasoner.graph.times import parse_time
 from reasoner.graph.vocabulary import Vocabulary
 from reasoner.grounding.findings import Findings
@@ -44,6 +44,7 @@ class Loaded:
     options: TableOptions
     notes: list[str]
     naming: Naming
+    ends: list[End]
 
     def table(self, source: "Path | pandas.DataFrame | Sheet", faults: Faults) -> Table:
         vocabulary = self.situation.findings.world.vocabulary
@@ -82,7 +83,7 @@ def assemble(
     for source in sources:
         with faults.collect():
             if (tabular := as_table(source)) is not None:
-                sheets.append(read_table(tabular, options))
+                sheets += read_tables(tabular, options)
             elif _is_a(source, "rdflib", "Graph"):
                 library.read_rdflib(source)  # type: ignore[arg-type]
             else:
@@ -124,7 +125,9 @@ def assemble(
     situation = Situation(findings, settings)
     situation.check_findings(faults)
     gate()
-    return Loaded(situation, library, reader.signatures, options, notes, naming)
+    return Loaded(
+        situation, library, reader.signatures, options, notes, naming, [end for t in tables for end in t.ends]
+    )
 
 
 def as_table(source: object) -> "Path | pandas.DataFrame | None":

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from reasoner.graph.columns import Column, Sheet
-from reasoner.graph.sheet import heading, read_cells, refuse_total
+from reasoner.graph.sheet import heading, read_all_cells, read_cells, refuse_total
 from reasoner.graph.vocabulary import loosely
 from reasoner.model.errors import InputError
 
@@ -62,6 +62,10 @@ def parse_columns(texts: Iterable[str]) -> dict[str, str]:
 def read_table(source: "Path | DataFrame | Sheet", options: TableOptions) -> Sheet:
     """A mapped name need not be in the table, as one mapping serves all of a user's."""
     return _translated(source if isinstance(source, Sheet) else read_cells(source, options.anchors), options)
+
+
+def read_tables(source: "Path | DataFrame", options: TableOptions) -> list[Sheet]:
+    return [_translated(sheet, options) for sheet in read_all_cells(source, options.anchors)]
 
 
 def _translated(sheet: Sheet, options: TableOptions) -> Sheet:

@@ -65,12 +65,20 @@ def read_sheet(
 
 def read_cells(source: "Path | DataFrame", anchors: Collection[str]) -> Sheet:
     """As `read_sheet`, for a caller that learns only later which columns it needs and what NA means in them."""
+    sheets = read_all_cells(source, anchors)
+    if len(sheets) > 1:
+        raise InputError(f"{source}: {len(sheets)} sheets hold tables, but one is wanted here. Hide the others")
+    return sheets[0]
+
+
+def read_all_cells(source: "Path | DataFrame", anchors: Collection[str]) -> list[Sheet]:
+    """As `read_cells`, with a table for each of a workbook's visible sheets that has a header."""
     if not isinstance(source, str | PathLike):
-        return _read_frame(source, anchors)
+        return [_read_frame(source, anchors)]
     path = Path(source)
     try:
         _limit(str(path), path.stat().st_size, MAX_BYTES, "bytes")
-        return _read_workbook(path, anchors) if path.suffix.lower() in _WORKBOOKS else _read_text(path, anchors)
+        return _read_workbook(path, anchors) if path.suffix.lower() in _WORKBOOKS else [_read_text(path, anchors)]
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}") from None
 
@@ -149,14 +157,14 @@ def _records(sheet: Sheet, lines: list[str], start: int) -> Iterator[_Row]:
         ) from None
 
 
-def _read_workbook(path: Path, anchors: Collection[str]) -> Sheet:
+def _read_workbook(path: Path, anchors: Collection[str]) -> list[Sheet]:
     from xml.etree.ElementTree import ParseError
     from zipfile import BadZipFile, ZipFile
     from zlib import error as UnpackError
 
     from openpyxl import load_workbook
 
-    seen: list[list[str]] = []
+    seen, sheets = list[list[str]](), list[Sheet]()
     try:
         with ZipFile(path) as archive:
             _limit(str(path), sum(part.file_size for part in archive.infolist()), MAX_UNPACKED_BYTES, "bytes unpacked")
@@ -166,18 +174,20 @@ def _read_workbook(path: Path, anchors: Collection[str]) -> Sheet:
             closing(load_workbook(path, read_only=True, data_only=True)) as results,
         ):
             for tab in (tab for tab in book.worksheets if tab.sheet_state == "visible"):
-                sheet = Sheet(str(path), [], np.empty(0, np.int64))
+                sheet = Sheet(f"{path}, sheet {tab.title}" if sheets else str(path), [], np.empty(0, np.int64))
                 rows = _tab_rows(sheet, tab, results[tab.title])
                 head = list(islice(rows, HEADER_WITHIN))
                 start = _find_header([cells for _, cells in head], anchors)
                 if start is not None:
-                    return _fill(sheet, head[start], chain(head[start + 1 :], rows), anchors)
+                    sheets.append(_fill(sheet, head[start], chain(head[start + 1 :], rows), anchors))
                 seen += [cells for _, cells in head]
     except (BadZipFile, UnpackError, ParseError, LookupError, TypeError, ValueError) as error:
         raise InputError(
             f"{path}: not a readable workbook ({error}); save it again as .xlsx without a password, or as CSV"
         ) from None
-    raise _no_header(str(path), seen, anchors)
+    if not sheets:
+        raise _no_header(str(path), seen, anchors)
+    return sheets
 
 
 def _tab_rows(sheet: Sheet, tab: Any, results: Any) -> Iterator[_Row]:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,14 @@ from reasoner.model.errors import Faults, InputError, listing
 
 _LIFETIME = frozenset(map(iri, ["mebn:from", "mebn:until"]))
 _SEVERAL = re.compile(r"\s*[;,|]\s*")
+
+
+class End(NamedTuple):
+    """The last step and the last time among the rows of a column of readings, empty or not. -inf if there is none."""
+
+    property: str
+    step: float
+    seconds: float
 
 
 class Table:
@@ -42,6 +51,7 @@ class Table:
         self._keys: dict[str, Column] = {}
         self._findings: list[tuple[str, Column]] = []
         self.facts: list[tuple[str, Column]] = []
+        self.ends: list[End] = []
         random = Names(signatures, "property")
         columns = [column for column in sheet.columns if not options.excludes(column)]
         has_time = any(loosely(column.name) in ("step", "time") for column in columns)
@@ -211,6 +221,8 @@ class Table:
             steps = _by_row(numbers, step)
         if (time := self._keys.get("time")) and self._findings:
             seconds = _by_row(self._sheet.seconds(time, self._options.dayfirst), time)
+        last = [-np.inf if at is None else np.fmax.reduce(at[self._rows], initial=-np.inf) for at in (steps, seconds)]
+        self.ends = [End(name, *last) for name, _ in self._findings]
         known: dict[str, Ints] = {}
         for name, column in self._findings:
             with self._faults.collect():
@@ -225,7 +237,8 @@ class Table:
         names_the_other = signature.is_relation and "entity2" not in self._keys
         column.empty_gaps(self._entity_names(column) if names_the_other else signature.states)
         keys = ["entity", *(f"entity{n}" for n in range(2, 10))][: signature.arity - names_the_other]
-        rows = self._filled(column, *keys)
+        has_runs = "run" in self._keys and len(self._keys["run"].values) > 1
+        rows = self._filled(column, *keys, *["run"] * has_runs)
         naming = [self._keys[key] for key in keys if len(rows)] + [column] * names_the_other
         entities = [self._entities(source, rows, known) for source in naming]
         if any((terms == UNBOUND).any() for terms in entities):

@@ -37,6 +37,12 @@ class Timeline:
             return self.origins.get(clock)
         return _time(int(step_at(self.earliest, 0, clock.step)), clock.step)
 
+    def reached(self, clock: Clock, step: float, seconds: float) -> int:
+        """The later of a step and that of a time, either of which may be -inf."""
+        if seconds > -np.inf and clock.step and (start := self.start_of(clock)) is not None:
+            step = max(step, int(step_at(seconds, start, clock.step)))
+        return int(np.clip(step, 0, LAST_STEP))
+
     def after(self, batches: list[tuple[Variable, Readings]]) -> "Timeline":
         """With what some findings say of the start. It is fixed once a finding has relied on it."""
         if self.earliest is not None:

@@ -112,4 +112,4 @@ def span(kb: KnowledgeBase, now: int | None) -> tuple[dict[str, Ints], int, int]
     readings, latest = kb.last_readings(), kb.latest or 0
     if now is not None and now < latest:
         raise QueryError(f"the present cannot be step {now}, since there is a reading at step {latest}")
-    return readings, min((int(steps[0]) for steps in readings.values()), default=0), latest if now is None else now
+    return readings, min((int(steps[0]) for steps in readings.values()), default=0), kb.present if now is None else now
