@@ -224,3 +224,11 @@ def test_faulty_uses_of_inputs(boats):
         kb.observe("x(u, 0) = [low: 1]")
     with pytest.raises(FindingError, match=r"x\(u, 0\) and y\(u, 0\) each have several readings"):
         kb.observe(["x(u, 0) = 1", "x(u, 0) = 2", "y(u, 0) = 1", "y(u, 0) = 2"])
+
+
+def test_elapsed_uses_timestamps_or_else_steps(boats):
+    formula = "depth(?b, t) = elapsed(x(?b, t-1), x(?b, t)) / 10"
+    rows = "u,,2026-01-01T00:00:50Z,1\nu,,2026-01-01T00:01:10Z,1\nu,,2026-01-01T00:02:55Z,1\nu,3,,1\n"
+    assert seen(boats(formula, csv=f"entity,step,time,x\n{rows}"), "depth(u, 1..3)") == ["low", "high", "mid"]
+    with pytest.raises(ModelError, match="two readings with time"):
+        boats("depth(?b, t) = elapsed(0, x(?b, t))")

@@ -166,3 +166,32 @@ def test_the_command_runs_on_what_the_demonstration_writes(tmp_path):
     again = reasoner.load("mission", FORCE, TRACK, tmp_path / "results.ttl")
     assert [m.reason for m in mission(again).moments()] == [step["reason"] for step in shown["steps"]]
     assert len(again.sparql("SELECT ?a { ?a <http://www.w3.org/ns/prov#wasGeneratedBy> ?run }")) == 24
+
+
+def test_a_spent_payload_stays_spent_until_a_reload_is_read():
+    log = [{"entity": "warden", "step": 1, "payloadRemaining": 0}]
+    log += [{"entity": "warden_payload", "step": k, "faultReported": k < 10} for k in range(2, 40)]
+    log += [{"entity": "intruder", "step": k, "targetRange": 2, "closingSpeed": 40} for k in range(2, 41)]
+    log += [{"entity": "warden", "step": 40, "payloadRemaining": 100}]
+    *spent, reloaded = mission(reasoner.load("mission", FORCE, pd.DataFrame(log))).moments()
+    assert max(m.probabilities["Attack"] for m in spent) < 1e-12
+    assert all("Attack ruled out" in m.reason for m in spent)
+    assert reloaded.advice == "Attack"
+
+
+def test_closing_speed_uses_the_time_between_the_fixes():
+    def closing(seconds, ranges):
+        times = pd.Timestamp("2026-05-12T08:00Z") + pd.to_timedelta(seconds, "s")
+        log = pd.DataFrame({"entity": "intruder", "time": times, "targetRange": ranges})
+        kb = reasoner.load("mission", FORCE, log)
+        return [p["closing"] for p in kb.ask([f"closingSpeed(intruder, 1..{kb.latest})"])]
+
+    seconds = np.arange(0, 400, 45)
+    assert closing(seconds, 4.9 - 15 * seconds / 3600) == [1] * 6
+    assert closing([0, 59, 60], [4.9, 4.7, 4.65]) == [1]  # the last two alone would give 180 knots
+
+
+def test_a_reading_of_a_target_that_no_vehicle_has_is_an_error():
+    force = pd.DataFrame([{"entity": "alone", "type": "USV"}, {"entity": "stray", "type": "Target"}])
+    with pytest.raises(reasoner.FindingError, match="stray"):
+        mission(reasoner.load("mission", force, pd.DataFrame([{"entity": "stray", "step": 0, "targetRange": 2}])))

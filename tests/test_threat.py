@@ -157,3 +157,16 @@ def test_the_command_writes_facts_that_change_no_answer(tmp_path, assessment):
         SELECT ?cause { ?a result:atStep 14 ; result:mainCause ?cause ; result:about/rdfs:label "Skua" }""")
     assert row["cause"] == "obstacleHazard"
     assert "is an input" in command("threat", FLEET, LOG, out, "--out", out).stderr
+
+
+@pytest.mark.parametrize("reading", [{"currentAngle": -170}, {"currentAngle": 350}, {"densityDeviation": -5}])
+def test_a_reading_outside_its_meaningful_range_is_refused(reading):
+    log = pd.DataFrame([{"entity": "tern", "step": 0, **reading}])
+    with pytest.raises(reasoner.ContradictionError, match=r"\(tern, 0\) = (negative|over180)"):
+        reasoner.questions.threat(reasoner.load("threat", FLEET, log))
+
+
+def test_a_contact_that_no_vehicle_holds_is_named():
+    fleet = pd.DataFrame([{"entity": "uuv", "type": "AUV"}, {"entity": "stray", "type": "Contact"}])
+    with pytest.warns(reasoner.ReasonerWarning, match="no vehicle holds stray"):
+        reasoner.questions.threat(reasoner.load("threat", fleet))

@@ -13,7 +13,7 @@ from reasoner.grounding.bindings import Bindings, Input
 from reasoner.grounding.log import ROW, WEIGHED, Log
 from reasoner.grounding.world import World, key_of, split
 from reasoner.language import syntax as s
-from reasoner.language.functions import FUNCTIONS
+from reasoner.language.functions import ELAPSED, FUNCTIONS
 from reasoner.language.theory import Formula, Variable
 from reasoner.model.arrays import Array, Flags, Floats, Ints, distinct, ranges
 from reasoner.model.errors import FindingError, TooLargeError, listing
@@ -93,6 +93,7 @@ class Derivation:
             values[one.term] = series.numbers[at]
             rows["step"] = np.maximum(rows["step"], series.steps[at])
             rows["seconds"] = np.fmax(rows["seconds"], series.seconds[at] + self._delay(one, binding))
+        values |= self._elapsed(chosen)
         with np.errstate(all="ignore"):
             rows["number"] = _rounded(self._evaluate(self._formula.body, values, len(rows)))
         is_sound = np.isfinite(rows["number"])
@@ -100,6 +101,20 @@ class Derivation:
             is_sound &= rows["step"] <= steps  # so that an answer as of a step rests on nothing later
             rows["step"] = steps
         return rows[is_sound]
+
+    def _elapsed(self, chosen: list[Ints]) -> dict[s.Node, Floats]:
+        """The value of each call of `elapsed`: by the timestamps where both readings have one, or else by the steps."""
+        read: dict[s.Node, tuple[_Series, Ints]] = {
+            one.term: (series, at) for (one, series), at in zip(self._inputs, chosen, strict=True)
+        }
+        found, between = dict[s.Node, Floats](), FUNCTIONS[ELAPSED].apply
+        for node in self._formula.body.walk():
+            if isinstance(node, s.Function) and node.name == ELAPSED:
+                ends = [read[term] for term in node.arguments]
+                stamped = between(*(series.seconds[at] for series, at in ends))
+                stepped = between(*(series.steps[at] * self._dt for series, at in ends))
+                found[node] = np.where(np.isnan(stamped), stepped, stamped)
+        return found
 
     def _delay(self, one: Input, binding: Ints) -> Floats | float:
         return 0.0 if one.lags is None else one.lags[binding].astype(np.float64) * self._dt
@@ -176,7 +191,7 @@ class Derivation:
                 return np.full(count, node.value)
             case s.Keyword():
                 return np.full(count, self._dt)
-            case s.Function():
+            case s.Function() if node.name != ELAPSED:
                 return FUNCTIONS[node.name].apply(*map(value, node.arguments))
             case s.Unary():
                 return s.OPERATORS[node.symbol](value(node.operand))

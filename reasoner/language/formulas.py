@@ -7,7 +7,7 @@ from graphlib import CycleError, TopologicalSorter
 from reasoner.graph.vocabulary import UnknownName, Vocabulary
 from reasoner.language import syntax as s
 from reasoner.language.context import Context
-from reasoner.language.functions import FUNCTIONS
+from reasoner.language.functions import ELAPSED, FUNCTIONS
 from reasoner.language.source import Source
 from reasoner.language.theory import Formula, Variable
 from reasoner.model.errors import Faults, ModelError, suggest
@@ -73,7 +73,10 @@ class FormulaResolver:
             case s.Number() | s.Keyword(word="dt"):
                 return node
             case s.Call() if is_function(node):
-                return s.Function(node.at, node.name, tuple(map(self._number, node.arguments)))
+                arguments = tuple(map(self._number, node.arguments))
+                if node.name == ELAPSED and not all(isinstance(a, s.Random) and a.variable.timed for a in arguments):
+                    raise self._fault(node, f"{ELAPSED} takes two readings with time, such as x(?v, t-1) and x(?v, t)")
+                return s.Function(node.at, node.name, arguments)
             case s.Call():
                 return self._term(node)
             case s.Var():

@@ -52,7 +52,11 @@ def _ellipsoid() -> "Geod":
     return Geod(ellps="WGS84")
 
 
+ELAPSED = "elapsed"
+"""The one function that is applied to the times of its arguments, which are readings, and not to their numbers."""
+
 FUNCTIONS = {
+    ELAPSED: Function("reading1, reading2", lambda one, other: np.round(other - one, 6)),
     "abs": Function("x", np.abs),
     "sqrt": Function("x", np.sqrt),
     "angle": Function("direction1, direction2", angle),

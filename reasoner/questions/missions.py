@@ -16,6 +16,7 @@ from reasoner.questions.common import NEVER, Clock, Roster, least_exact, lookup,
 STRATEGY, INTENT = "mar:strategy", "mar:intent"
 _CALLS_FOR, _DEMAND = (f"<{SHIPPED_BASE}mission#{name}>" for name in ("callsFor", "demand"))
 MOST_PANELS = 6
+_NEGLIGIBLE = 1e-9  # above the chance that the theory leaves for a reload that no reading shows
 _THRESHOLDS = """SELECT ?strategy (COALESCE(?stated, ?default) AS ?threshold) {
     mar:strategy rdfs:range ?kind . ?strategy a ?kind .
     OPTIONAL { ?strategy mar:adviceThreshold ?stated } OPTIONAL { ?strategy mission:defaultThreshold ?default }
@@ -181,7 +182,7 @@ class MissionAssessment:
             capability, parts = self._needs[name]
             weakest = min(parts, key=holds, default=None)
             why = f" ({parts[weakest]} {holds(weakest):.2f})" if weakest else ""
-            yield f"{name} {'in doubt' if holds(capability) else 'ruled out'}{why}"
+            yield f"{name} {'in doubt' if holds(capability) > _NEGLIGIBLE else 'ruled out'}{why}"
 
     def panels(self, remark: str = "") -> list[Panel]:
         """The intent of the first few targets, and the strategy of the first few vehicles."""

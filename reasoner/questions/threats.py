@@ -1,5 +1,6 @@
 """Which vehicles are at risk, when, why, and what to do. The model is `fragments/threat.ttl`."""
 
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,12 +12,13 @@ from reasoner.api.knowledge import KnowledgeBase
 from reasoner.api.timelines import Timelines
 from reasoner.exchange.chart import COLOURS, GREY, Panel, draw_chart
 from reasoner.model.arrays import Flags, Floats, Ints
-from reasoner.model.errors import QueryError
+from reasoner.model.errors import QueryError, ReasonerWarning, listing
 from reasoner.questions.common import NEVER, Clock, Roster, least_exact, lookup, meanings, require, select, span
 
 LEVEL, _DECISION = "mar:threatLevel", "mar:decision"
 SILENT, MOST_PANELS = "Silent", 12
 _NONE = -1
+_UNHELD = "SELECT ?c { ?c a mar:Contact FILTER (isIRI(?c) && NOT EXISTS { ?c mar:heldBy ?v }) } ORDER BY ?c"
 
 
 class Moment(NamedTuple):
@@ -58,6 +60,9 @@ class ThreatModel:
             kb, "SELECT ?limit ?text { threat:Silent threat:silenceLimit ?limit ; skos:definition ?text } LIMIT 1"
         )
         self.advice = meanings(kb, _DECISION) | {SILENT: silence}
+        if unheld := [contact.name for (contact,) in select(kb, _UNHELD)]:
+            note = f"no vehicle holds {listing(unheld)}. A contact's readings are ignored unless it has heldBy"
+            warnings.warn(note, ReasonerWarning, stacklevel=3)
 
     def fleet(self, vehicles: list[str], silence: int | None) -> tuple[Roster, Ints]:
         """The vehicles, and each one's limit on silence. `silence` replaces the theory's."""
