@@ -17,14 +17,17 @@ FLEET, LOG = (files("reasoner.examples") / name for name in ("fleet.csv", "log.c
 HEADER = "entity,step,leakAlarm"
 
 
-def follow(*lines, window=3, **options):
+def follow(*lines, window=3, fleet=FLEET, **options):
     """Each answer shown, with whether its step was closed. None among the lines is a pause."""
-    kb, shown = reasoner.load("threat", FLEET, **options), []
+    shown = []
+
+    def begin(start=None):
+        return ThreatWatch(reasoner.load("threat", fleet, start=start, **options), window=window)
 
     def show(present, vehicles, is_closed):
         shown.extend((moment, is_closed) for moment in present.moments(vehicles))
 
-    stream = Stream(kb, ThreatWatch(kb, window=window), TableOptions(**options), 50, show)
+    stream = Stream(begin(), begin, TableOptions(**options), 50, show)
     stream.follow(line.encode() if isinstance(line, str) else line for line in lines)
     return shown
 
@@ -83,6 +86,63 @@ def test_a_log_in_its_owners_form():
 def test_a_faulty_header_stops_the_stream(lines, words):
     with pytest.raises(reasoner.InputError, match=words):
         follow(*lines)
+
+
+def as_in_a_file(tmp_path, lines, fleet=FLEET, **options):
+    (log := tmp_path / "log.csv").write_text("\n".join(lines))
+    expected = sorted(reasoner.questions.threat(reasoner.load("threat", fleet, log, **options)).moments())
+    found = sorted(moment for moment, _ in follow(*lines, fleet=fleet, **options))
+    assert [m.threat for m in found] == pytest.approx([m.threat for m in expected])
+    assert [m._replace(threat=0) for m in found] == [m._replace(threat=0) for m in expected]
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ["entity;step;obstacleRange", "skua;0;1,200.5", "skua;1;1,200"],
+        ["entity;step;altitude", "skua;0;20.5", "skua;1;1.250"],
+        ["entity;step;altitude;obstacleRange", "skua;0;20.5;", "skua;1;;1,200"],
+        ["entity,time,altitude", "skua,31/05/2026 23:59,20", "skua,01/06/2026 00:00,1"],
+        ["Dive 12 log", "Run,7", "entity,step,altitude", "skua,0,20", "skua,1,1"],
+    ],
+)
+def test_marks_dates_and_titles_are_read_as_in_a_file(tmp_path, capsys, lines):
+    as_in_a_file(tmp_path, lines)
+    assert not capsys.readouterr().err
+
+
+def test_a_decimal_mark_that_proves_wrong_is_reported(capsys):
+    follow("entity;step;obstacleRange", "skua;0;1,200", "skua;1;1,200.5")
+    assert "meant 1200, but it was read as 1.2" in capsys.readouterr().err
+
+
+def test_a_second_header_is_adopted_or_stops_the_stream():
+    first = ["entity,step,altitude,obstacleRange", "skua,0,20,200"]
+    assert follow(*first, "step;entity;obstacleRange;altitude", "1;skua;200;20") == follow(*first, "skua,1,20,200")
+    with pytest.raises(reasoner.InputError, match="line 3: the header"):
+        follow(*first, "vehicle,step,obstacleRange,altitude", "skua,1,200,20")
+
+
+def test_a_lifetime_does_not_fix_the_start(tmp_path):
+    (fleet := tmp_path / "fleet.csv").write_text("entity,type,from\na,AUV,\nb,AUV,2026-05-12T08:01:00Z")
+    as_in_a_file(tmp_path, ["entity,time,leakAlarm", "a,2026-05-12T08:00:10Z,false", "a,2026-05-12T08:01Z,true"], fleet)
+
+
+@pytest.mark.parametrize("cells", [",,", "NA,,", ",50,1"])
+def test_rows_without_findings_move_the_clock(cells):
+    shown = follow(
+        "entity,step,altitude,latitude,longitude", "skua,0,20,,", *(f"skua,{n},{cells}" for n in range(1, 9))
+    )
+    assert [(m.step, m.age, m.advice) for m, _ in shown if m.vehicle == "skua"][-1] == (8, 8, "Silent")
+
+
+def test_runs_are_not_merged(tmp_path):
+    lines = ["run,entity,step,leakAlarm", "1,skua,0,true", "1,skua,1,true", "2,skua,0,false", "2,skua,1,false"]
+    as_in_a_file(tmp_path, lines, run="2")
+    assert follow(*lines, ",skua,2,true", run="2") == follow(*lines, run="2")
+    for options, words in [({}, "holds separate runs"), ({"run": "3"}, "has no run 3")]:
+        with pytest.raises(reasoner.InputError, match=f"{words}. Choose one of 1 or 2 with --run"):
+            follow(*lines, **options)
 
 
 def test_an_alarm_is_printed_while_the_pipe_is_still_open():

@@ -15,6 +15,7 @@ from reasoner.grounding.courses import Course, Sliced, Wanted, timeless
 from reasoner.grounding.findings import Findings
 from reasoner.grounding.series import slice_lag
 from reasoner.grounding.situation import Case, Situation, Target
+from reasoner.grounding.timeline import step_at
 from reasoner.grounding.world import World, key_of, split
 from reasoner.language.theory import is_lagged
 from reasoner.model.arrays import Floats, Ints, distinct, groups
@@ -102,7 +103,7 @@ class Monitor:
     """
 
     def __init__(
-        self, situation: Situation, wanted: dict[str, Wanted], window: int, add: Callable[[Findings, Any], None]
+        self, situation: Situation, wanted: dict[str, Wanted], window: int, add: Callable[[Findings, Any], object]
     ) -> None:
         self._findings, self._wanted, self.window, self._add = situation.findings.fork(), wanted, window, add
         self._situation, self._lock = Situation(self._findings, situation.settings), Lock()
@@ -126,8 +127,11 @@ class Monitor:
         self._belief = self._latest = self._guarded(self._sliced.chain.initial)
         self._take(timed)
 
-    def observe(self, findings: Any) -> None:
-        """Add findings as `KnowledgeBase.observe` does: all, or if any is wrong, too late or impossible, none."""
+    def observe(self, findings: Any, step: int | None = None) -> None:
+        """Add findings as `KnowledgeBase.observe` does: all, or if any is wrong, too late or impossible, none.
+
+        The stream moves on to `step`, if that is later, even with no finding there.
+        """
         with self._lock:
             mark = self._findings.mark()
             try:
@@ -136,10 +140,30 @@ class Monitor:
                 for row in static[:1]:
                     raise FindingError(f"{self._findings.describe(row)}: a stream takes only findings with time")
                 self._vet(timed)
-                self._take(timed)
+                if step is not None and step > (self.now or 0) + LEAP:
+                    raise FindingError(f"step {step:,} is over {LEAP:,} steps after step {self.now or 0}")
+                self._take(timed, -1 if step is None else step)
             except BaseException:
                 self._findings.rewind(mark)
                 raise
+
+    def start_of(self, name: str) -> float | None:
+        """When step 0 of a property began, in POSIX seconds. The stream's own timestamps may be what tells."""
+        variable = self._wanted[name][0]
+        return self._findings.start_of(variable) if variable.clock.step else None
+
+    def step_length(self, name: str) -> float:
+        """In seconds, or 0 if the theory gives none."""
+        return self._wanted[name][0].clock.step or 0
+
+    def start_for(self, name: str, seconds: float, step: int) -> float | None:
+        """The start of a log whose first time is in this step. None if more than a lifetime has fixed the start."""
+        clock, timeline = self._wanted[name][0].clock, self._findings.timeline
+        if not clock.step or timeline.start is not None or clock.start is not None or timeline.origins:
+            return None
+        if timeline.earliest is not None and (self.now is not None or timeline.earliest != self._world.lives.earliest):
+            return None
+        return round((int(step_at(seconds, 0, clock.step)) - step) * clock.step, 6)
 
     def _vet(self, rows: Ints) -> None:
         findings, series, now = self._findings, self._sliced.series, self.now or 0
@@ -156,12 +180,12 @@ class Monitor:
                     f"{findings.place(rows[same[i]])}: step {steps[i]:,} is over {LEAP:,} steps after step {now}"
                 )
 
-    def _take(self, rows: Ints) -> None:
+    def _take(self, rows: Ints, step: int = -1) -> None:
         """Run the window again with these new rows, and move it on. Nothing changes unless that succeeds."""
         findings, chain = self._findings, self._sliced.chain
-        if not len(rows):
+        if not len(rows) and step <= (-1 if self.now is None else self.now):
             return
-        now = max(self.now or 0, int(findings.steps_of(rows).max()))
+        now = max(self.now or 0, int(findings.steps_of(rows).max(initial=step)))
         first = max(now - self.window, 0)
         feed = self._sliced.feed(findings, timeless(findings, findings.rows_between(self._first, now))[1])
         passed = self._guarded(lambda: deque(chain.filter(feed, self._belief, self._first, first - 1), maxlen=1))
@@ -189,7 +213,7 @@ class Monitor:
             raise TooLargeError(f"this stream cannot be followed: {cause}") from None
 
     def timelines(self, ahead: int = 0) -> dict[str, Timelines]:
-        """Each property from the start of the window to `ahead` steps past the latest reading."""
+        """Each property from the start of the window to `ahead` steps past the present."""
         with self._lock:
             done, chain = -1 if self.now is None else self.now, self._sliced.chain
             nothing = self._sliced.feed(self._findings, np.empty(0, np.int64))

@@ -1,7 +1,9 @@
 """`reasoner threat`."""
 
 import sys
+import warnings
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -9,7 +11,7 @@ import typer
 from reasoner.cli import output, reports
 from reasoner.cli.options import Sources, Style, with_sources
 from reasoner.cli.output import Format
-from reasoner.model.errors import QueryError
+from reasoner.model.errors import QueryError, ReasonerWarning
 from reasoner.model.text import as_table, cell_text, printable
 
 if TYPE_CHECKING:
@@ -57,13 +59,19 @@ def threat(
     from reasoner.cli.stream import Stream
     from reasoner.graph.mapping import TableOptions
 
-    kb = reports.load(sources, "threat")
-    watch = questions.ThreatWatch(kb, ahead, window=window, silence=silence)
+    def begin(sources: Sources) -> questions.ThreatWatch:
+        return questions.ThreatWatch(reports.load(sources, "threat"), ahead, window=window, silence=silence)
+
+    def restart(start: str) -> questions.ThreatWatch:
+        with warnings.catch_warnings(action="ignore", category=ReasonerWarning):  # the first load has shown them
+            return begin(replace(sources, start=start))
+
+    watch = begin(sources)
     if (method := watch.present().method) != "exact":
         output.complain("note", reports.inexact(method))
     columns = sources.options.get("columns", {})
     options = TableOptions(sources.exclude or (), sources.run, sources.dayfirst, columns, sources.entity)
-    follower = Stream(kb, watch, options, leap, _LiveTable(style, ahead).show)
+    follower = Stream(watch, restart, options, leap, _LiveTable(style, ahead).show)
     follower.follow(arrivals(sys.stdin.fileno()))
     if follower.skipped:
         output.complain("note", f"the stream has ended, with {reports.counted(follower.skipped, 'row')} skipped")

@@ -25,6 +25,13 @@ class Column:
     codes: NDArray[np.int64]
     fault: str = ""  # why it cannot be used, which matters only if it is
     header: str = ""  # as the table has it, if it was given another name
+    earlier: list[str] = field(default_factory=list)  # texts from a stream's past rows that show how it is written
+
+    def bare(self, texts: list[str]) -> list[str]:
+        """Without the header's unit."""
+        if self.unit and not self.unit[0].isdigit():
+            return [text.removesuffix(self.unit).rstrip() for text in texts]
+        return texts
 
     def gaps(self) -> list[str]:
         """The texts, such as NA, that usually mean that there is no value."""
@@ -55,19 +62,17 @@ class Sheet:
 
     def numbers(self, column: Column) -> NDArray[np.float64]:
         """The number for each of the column's values, or NaN if it is not one. A cell may repeat the header's unit."""
-        texts = column.values
-        if column.unit and not column.unit[0].isdigit():
-            texts = [text.removesuffix(column.unit).rstrip() for text in texts]
-        place = self._placer(column)
+        texts, place = column.bare(column.values + column.earlier), self._placer(column)
         if self.separator not in (",", ";", None):  # a tab says nothing of the decimal mark
             refuse_grouping(texts, place, self._neighbours(column))
-        return parse_numbers(
+        numbers = parse_numbers(
             texts, place, separator=self.separator, neighbours=self._neighbours(column), exact=self.exact
         )
+        return numbers[: len(column.values)]
 
     def _neighbours(self, column: Column) -> Iterator[str]:
         others = (other for other in self.columns if other is not column and not _NAME_COLUMN.fullmatch(other.name))
-        return chain.from_iterable(other.values for other in others)
+        return chain.from_iterable(chain(other.values, other.earlier) for other in others)
 
     def cell(self, column: Column, code: int) -> str:
         """The place of the first cell with one of a column's values."""
@@ -81,10 +86,11 @@ class Sheet:
 
     def seconds(self, column: Column, dayfirst: bool | None = None) -> NDArray[np.float64]:
         """The POSIX time for each of the column's values."""
-        return parse_times(column.values, self._placer(column), dayfirst, column.unit)
+        times = parse_times(column.values + column.earlier, self._placer(column), dayfirst, column.unit)
+        return times[: len(column.values)]
 
     def at(self, line: int) -> str:
         return f"{self.source}, {'line' if self.separator else 'row'} {line}"
 
     def _placer(self, column: Column) -> Callable[[int], str]:
-        return lambda code: self.cell(column, code)
+        return lambda code: self.cell(column, code) if code < len(column.values) else "an earlier row"

@@ -100,7 +100,7 @@ def parse_times(
 
     @cache
     def order() -> bool | None:
-        return _proved_order(texts, place) if dayfirst is None else dayfirst
+        return proved_order(texts, place) if dayfirst is None else dayfirst
 
     @cache
     def midnight(day: str) -> float:
@@ -216,7 +216,7 @@ def _year(digits: str) -> int:
     return int(digits) + (0 if len(digits) == 4 else 1900 if int(digits) >= 69 else 2000)
 
 
-def _proved_order(texts: Sequence[str], place: Callable[[int], str]) -> bool | None:
+def proved_order(texts: Sequence[str], place: Callable[[int], str]) -> bool | None:
     """Whether the day comes first, if a number above 12 shows it."""
     proofs: dict[bool, int] = {}
     for index, text in enumerate(texts):

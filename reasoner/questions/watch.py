@@ -1,12 +1,13 @@
 """The threat question, asked of a live stream."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from reasoner.api.knowledge import KnowledgeBase
 from reasoner.model.arrays import Ints
-from reasoner.questions.common import NEVER, ages_at
+from reasoner.questions.common import NEVER, Clock, ages_at
 from reasoner.questions.threats import LEVEL, ThreatAssessment, ThreatModel
 
 
@@ -23,13 +24,25 @@ class ThreatWatch:
 
     @property
     def now(self) -> int | None:
-        """The latest step with a reading."""
+        """The latest step that the stream has reached."""
         return self._monitor.now
 
-    def observe(self, findings: Any) -> ThreatAssessment | None:
-        """Add readings, all or none. If they move the stream on, return the last word on the step that this closes."""
+    @property
+    def clock(self) -> Clock:
+        start = self._monitor.start_of(LEVEL)
+        return Clock() if start is None else Clock(start, self._monitor.step_length(LEVEL))
+
+    def start_for(self, seconds: float, step: int = 0) -> float | None:
+        """The start to load with for a stream whose first time is in this step. None if the start is settled."""
+        return self._monitor.start_for(LEVEL, seconds, step)
+
+    def observe(self, findings: Any, step: int | None = None) -> ThreatAssessment | None:
+        """Add readings, all or none. If they move the stream on, return the last word on the step that this closes.
+
+        `step` moves it on even with no reading there, so that a vehicle is seen to fall silent.
+        """
         before = None if self.now is None else self.present()
-        self._monitor.observe(findings)
+        self._monitor.observe(findings, step)
         self._present = None
         if before is None or before.now == self.now:
             return None
@@ -44,5 +57,5 @@ class ThreatWatch:
                 for i in self._owners.get(name, ()):
                     heard[i] = max(heard[i], step)
             found, ages = self._monitor.timelines(self.ahead), ages_at(np.array(heard)[:, None], now)
-            self._present = self._model.assess(found, self._fleet, now, ages, self._causes)
+            self._present = replace(self._model.assess(found, self._fleet, now, ages, self._causes), clock=self.clock)
         return self._present
