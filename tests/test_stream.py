@@ -136,6 +136,11 @@ def test_rows_without_findings_move_the_clock(cells):
     assert [(m.step, m.age, m.advice) for m, _ in shown if m.vehicle == "skua"][-1] == (8, 8, "Silent")
 
 
+def test_a_watch_begins_at_the_last_row_of_the_earlier_log():
+    log = pd.DataFrame({"entity": "skua", "step": [0, 8], "altitude": [20, None]})
+    assert ThreatWatch(reasoner.load("threat", FLEET, log)).present().at("skua").age == 8
+
+
 def test_runs_are_not_merged(tmp_path):
     lines = ["run,entity,step,leakAlarm", "1,skua,0,true", "1,skua,1,true", "2,skua,0,false", "2,skua,1,false"]
     as_in_a_file(tmp_path, lines, run="2")
