@@ -115,6 +115,7 @@ def test_faults_in_a_context(model, context, message):
     [
         (':depth mebn:bands "low < 5 < high" .', "must belong to one band"),
         (':depth mebn:bands "low < 5 <= mid < 2 <= high" .', "must rise"),
+        (':depth mebn:bands "7 <= low < 5 <= high" .', "must rise"),
         (':depth mebn:bands "low, high" .', "from low to high"),
         (':depth mebn:bands "low < 5 <= high" ; mebn:combine "median" .', "last, mean, min or max"),
         (':depth mebn:bands "low < 5 <= high", "low < 6 <= high" .', "more than once"),

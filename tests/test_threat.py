@@ -159,10 +159,10 @@ def test_the_command_writes_facts_that_change_no_answer(tmp_path, assessment):
     assert "is an input" in command("threat", FLEET, LOG, out, "--out", out).stderr
 
 
-@pytest.mark.parametrize("reading", [{"currentAngle": -170}, {"currentAngle": 350}, {"densityDeviation": -5}])
+@pytest.mark.parametrize("reading", [{"currentAngle": -170}, {"currentAngle": 350}, {"currentSpeed": -6}])
 def test_a_reading_outside_its_meaningful_range_is_refused(reading):
     log = pd.DataFrame([{"entity": "tern", "step": 0, **reading}])
-    with pytest.raises(reasoner.ContradictionError, match=r"\(tern, 0\) = (negative|over180)"):
+    with pytest.raises(reasoner.FindingError, match=r"cannot be (below 0|above 180), but this is"):
         reasoner.questions.threat(reasoner.load("threat", FLEET, log))
 
 

@@ -24,7 +24,7 @@ def demonstrate(which: str, out: Path | None, style: Format) -> str:
         return report + "\n\nFor the plot, add --out DIR." * (which == "mission" and style is Format.TABLE)
     contents = {path.name: path.read_bytes() for path in inputs} | results()
     output.write_files(out, contents)
-    return report + f"\n\nWrote {listing(contents)} in {out}." * (style is Format.TABLE)
+    return report + f"\n\nWrote {listing(contents)} in {out if out.parts else 'this folder'}." * (style is Format.TABLE)
 
 
 def _examples(*names: str) -> list[Path]:

@@ -43,6 +43,11 @@ def banded(world: World, variable: Variable, numbers: Floats, owners: Ints, plac
     assert bands
     for row in np.flatnonzero(~np.isfinite(numbers))[:1]:
         raise FindingError(f"{place(row)}: a reading of {variable.name} must be a finite number")
+    for row in np.flatnonzero((numbers < bands.least) | (numbers > bands.most))[:1]:
+        limit = f"below {bands.least:g}" if numbers[row] < bands.least else f"above {bands.most:g}"
+        raise FindingError(
+            f"{place(row)}: a reading of {variable.name} cannot be {limit}, but this is {numbers[row]:g}"
+        )
     for edge in bands.edges:
         if isinstance(edge, float):
             edges.append(np.full(len(numbers), edge))

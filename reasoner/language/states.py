@@ -22,6 +22,8 @@ class Bands:
 
     edges: tuple[float | str, ...]
     closes_below: tuple[bool, ...]
+    least: float = -math.inf
+    most: float = math.inf
 
     def of(self, numbers: Floats, edges: list[Floats]) -> Ints:
         passed = (numbers > e if below else numbers >= e for e, below in zip(edges, self.closes_below, strict=True))
@@ -102,8 +104,13 @@ def states_of_range(name: str, vocabulary: Vocabulary) -> States:
 
 
 def states_of_bands(text: str, vocabulary: Vocabulary, home: str) -> States:
-    """Read `calm < 1.25 <= moderate < 2.5 <= rough`."""
+    """Read `calm < 1.25 <= moderate < 2.5 <= rough`, which may begin with `0 <=` and end with `<= 30`."""
     parts = [part.strip() for part in re.split(r"(<=|≤|<(?![A-Za-z][\w+.-]*:[^<>\s]*>))", text)]
+    least, most = -math.inf, math.inf
+    if len(parts) > 6 and re.fullmatch(NUMBER, parts[0]) and parts[1] != "<":
+        least, parts = float(parts[0]), parts[2:]
+    if len(parts) > 6 and re.fullmatch(NUMBER, parts[-1]) and parts[-2] != "<":
+        most, parts = float(parts[-1]), parts[:-2]
     if len(parts) < 5 or len(parts) % 4 != 1 or not all(parts) or any(re.search("[>=≥]", name) for name in parts[::4]):
         raise ModelError("bands go from low to high with an edge between each two, as in 'slow < 12 <= fast'")
     names, edges, closes_below = parts[::4], list[float | str](), []
@@ -117,7 +124,7 @@ def states_of_bands(text: str, vocabulary: Vocabulary, home: str) -> States:
         if uses > 1 or re.fullmatch(NUMBER, name):
             raise ModelError(f"the band {name} {'is named twice' if uses > 1 else 'needs a name, not a number'}")
     fixed = [(edge, below) for edge, below in zip(edges, closes_below, strict=True) if isinstance(edge, float)]
-    for low, high in pairwise(fixed):
+    for low, high in pairwise([(least, False), *fixed, (most, True)]):
         if low >= high:
             raise ModelError(f"the edges must rise, but {high[0]:g} follows {low[0]:g}")
-    return States(tuple(map(literal, names)), True, None, Bands(tuple(edges), tuple(closes_below)))
+    return States(tuple(map(literal, names)), True, None, Bands(tuple(edges), tuple(closes_below), least, most))
