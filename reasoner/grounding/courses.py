@@ -20,6 +20,7 @@ from reasoner.model.errors import ContradictionError, ModelError, TooLargeError
 
 ANSWER_BYTES = 2**32
 _LONG = 500  # steps, from which slices beat the unrolled network on one question
+_MANY = 50_000  # findings, from which they do so on a shorter log
 _UNROLLED = 3e6
 """Before a belief is factored, the unrolled network is tried, if all the questions to it would meet so few nodes."""
 
@@ -168,7 +169,10 @@ def posteriors(
     """As `Case.marginals`, by slices if the log is long."""
     findings = situation.findings
     is_long = any(split(keys)[1].max(initial=0) > _LONG for _, keys in targets)
-    if not do and (is_long or (len(findings) > _LONG and (findings.latest(findings.in_force(as_of)) or 0) > _LONG)):
+    if not is_long and len(findings) > _LONG:
+        steps = findings.latest(findings.in_force(as_of)) or 0
+        is_long = steps > (_LONG // 20 if len(findings) > _MANY else _LONG)
+    if is_long and not do:
         return sliced_nodes(situation, targets, None, as_of) or situation.case(targets, as_of).marginals()
     return situation.case(targets, as_of, do).marginals()
 
