@@ -29,7 +29,7 @@ from reasoner.engine.counts import Likelihood, rewrite
 from reasoner.grounding.situation import Situation
 from reasoner.language import syntax as s
 from reasoner.model.errors import ContradictionError, Faults, InputError, ReasonerWarning, listing, suggest
-from reasoner.model.files import write_whole
+from reasoner.model.files import protect_inputs, write_whole
 from reasoner.model.network import CUT, FlatNetwork
 
 if TYPE_CHECKING:
@@ -105,9 +105,7 @@ class TheoryFit(Fit):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the overriding MFrags as Turtle. A file of the model is never replaced."""
         out = Path(path).expanduser()
-        for document in self._logs.loaded.library.documents if out.exists() else ():
-            if document.path and document.path.exists() and out.samefile(document.path):
-                raise InputError(f"{out} is an input, and would be replaced. Choose another name")
+        protect_inputs(out, self._logs.loaded.files)
         write_whole(turtle_path(out), self.turtle.encode())
 
 

@@ -316,7 +316,7 @@ class KnowledgeBase:
     @property
     def files(self) -> list[Path]:
         """The ontology files that were read, imports included."""
-        return [document.path for document in self._loaded.library.documents if document.path]
+        return self._loaded.files
 
     def time_of(self, name: str, step: int) -> float | None:
         """When a step of a random property begins, in POSIX seconds. None if nothing ties its steps to the clock."""

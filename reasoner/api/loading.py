@@ -46,6 +46,10 @@ class Loaded:
     naming: Naming
     ends: list[End]
 
+    @property
+    def files(self) -> list[Path]:
+        return [document.path for document in self.library.documents if document.path]
+
     def table(self, source: "Path | pandas.DataFrame | Sheet", faults: Faults) -> Table:
         vocabulary = self.situation.findings.world.vocabulary
         sheet, naming = read_table(source, self.options), Naming(vocabulary, self.library)

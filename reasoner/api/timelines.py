@@ -141,7 +141,7 @@ class Monitor:
                     raise FindingError(f"{self._findings.describe(row)}: a stream takes only findings with time")
                 self._vet(timed)
                 if step is not None and step > (self.now or 0) + LEAP:
-                    raise FindingError(f"step {step:,} is over {LEAP:,} steps after step {self.now or 0}")
+                    raise FindingError(self._too_far(step))
                 self._take(timed, -1 if step is None else step)
             except BaseException:
                 self._findings.rewind(mark)
@@ -176,9 +176,10 @@ class Monitor:
                 late = f"is at step {steps[i]}, more than the window of {self.window} steps before step {now}"
                 raise FindingError(f"{findings.place(rows[same[i]])}: this reading {late}")
             for i in np.flatnonzero(steps > now + LEAP)[:1]:
-                raise FindingError(
-                    f"{findings.place(rows[same[i]])}: step {steps[i]:,} is over {LEAP:,} steps after step {now}"
-                )
+                raise FindingError(f"{findings.place(rows[same[i]])}: {self._too_far(steps[i])}")
+
+    def _too_far(self, step: int) -> str:
+        return f"step {step:,} is over {LEAP:,} steps after step {self.now or 0}"
 
     def _take(self, rows: Ints, step: int = -1) -> None:
         """Run the window again with these new rows, and move it on. Nothing changes unless that succeeds."""

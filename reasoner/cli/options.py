@@ -12,7 +12,8 @@ import typer
 import reasoner
 from reasoner.cli.output import Format
 from reasoner.exchange.formats import format_of
-from reasoner.model.errors import InputError, QueryError
+from reasoner.model.errors import QueryError
+from reasoner.model.files import protect_inputs
 
 if TYPE_CHECKING:
     from reasoner import KnowledgeBase, Network
@@ -68,9 +69,7 @@ class Sources:
 
     def protect(self, out: Path, kb: "KnowledgeBase | None" = None) -> None:
         """Refuse to write over a file that was read, even if only as an import."""
-        inputs = [*map(Path, self.files), *(kb.files if kb else ())]
-        if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
-            raise InputError(f"{out} is an input, and would be replaced. Choose another name")
+        protect_inputs(out, [*map(Path, self.files), *(kb.files if kb else ())])
 
     def plain(self, as_of: int | None = None) -> "Network":
         if as_of is not None:

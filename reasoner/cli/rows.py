@@ -7,6 +7,7 @@ import select
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ from reasoner.graph.numbers import parse_numbers
 from reasoner.graph.sheet import heading
 from reasoner.graph.times import parse_times, proved_order
 from reasoner.graph.vocabulary import loosely
+from reasoner.grounding.timeline import step_at
 from reasoner.model.errors import InputError
 from reasoner.questions.common import Clock
 
@@ -28,6 +30,7 @@ NO_HEADER = (
 )
 
 _FIGURE = re.compile(r"(?:^|[,;\t|])[ \"]*[-+]?\d[-+\d.:/ TZ]*\"?(?:$|[,;\t|])")
+_step_at = lru_cache(maxsize=8)(step_at)  # neighbouring rows mostly share their time
 
 
 class Row(NamedTuple):
@@ -170,8 +173,7 @@ class Header:
             return None
         if clock.start is None or (seconds := self.seconds(row)) is None:
             return None
-        # In whole microseconds, as a tenth of a second is not a float.
-        return round((seconds - clock.start) * 1e6) // round(clock.length * 1e6)
+        return int(_step_at(seconds, clock.start, clock.length))
 
     def sheet(self, rows: Sequence[Row]) -> Sheet:
         """Without the column run, since the stream chooses among runs before it makes a sheet."""

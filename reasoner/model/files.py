@@ -1,6 +1,7 @@
 """Reading and writing files, with errors that name them. A file is written whole or not at all."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 
 from reasoner.model.errors import InputError, suggest
@@ -12,6 +13,11 @@ def read_bytes(path: Path) -> bytes:
     except OSError as error:
         beside = [other.name for other in path.parent.glob("*")] if not path.exists() else []
         raise InputError(f"{path}: {error.strerror}{suggest(path.name, beside)}") from None
+
+
+def protect_inputs(out: Path, inputs: Iterable[Path]) -> None:
+    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
+        raise InputError(f"{out} is an input, and would be replaced. Choose another name")
 
 
 def write_whole(path: Path, data: bytes) -> None:

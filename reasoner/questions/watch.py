@@ -17,8 +17,8 @@ class ThreatWatch:
     def __init__(self, kb: KnowledgeBase, ahead: int = 0, *, window: int = 10, silence: int | None = None) -> None:
         self._model, self.ahead = ThreatModel(kb), ahead
         self._monitor = kb.monitor(self._model.properties, window)
-        if kb.present:  # the log may end in rows that gave no finding
-            self._monitor.observe((), kb.present)
+        if present := kb.present:  # the log may end in rows that gave no finding
+            self._monitor.observe((), present)
         self._fleet = self._model.fleet(self._monitor.timelines()[LEVEL].entities, silence)
         self._owners = self._fleet[0].owners()
         self._causes: Ints | None = None
