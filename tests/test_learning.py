@@ -1,7 +1,6 @@
 """Learning MFrags: closed forms, recovery from simulated logs, and the file that results."""
 
 import json
-import re
 import sys
 
 import numpy as np
@@ -12,7 +11,7 @@ from rdflib import OWL, RDF, RDFS, Graph, Namespace
 
 import reasoner
 from reasoner import ContradictionError, InputError
-from reasoner.analysis.learning import progress
+from reasoner.model import progress
 
 BOAT = "?v a :Boat"
 COIN = fragment(BOAT, "a(?v) ~ [true: 0.25, false: rest] @ 4")
@@ -244,5 +243,7 @@ def test_faults_are_named(model):
 def test_progress_shows_only_on_a_terminal(model, monkeypatch, capsys, is_terminal):
     monkeypatch.setattr(progress, "PATIENCE", 0)
     monkeypatch.setattr(sys.stderr, "isatty", lambda: is_terminal)
-    model(boats(1), COIN).fit(pd.DataFrame({"entity": ["v0"], "a": [True]}))
-    assert bool(re.search("learning: iteration 1", capsys.readouterr().err)) == is_terminal
+    monkeypatch.setenv("TERM", "xterm")
+    with progress.progress():
+        model(boats(1), COIN).fit(pd.DataFrame({"entity": ["v0"], "a": [True]}))
+    assert ("Learning: iteration" in capsys.readouterr().err) == is_terminal

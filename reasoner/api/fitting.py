@@ -16,7 +16,6 @@ from reasoner.analysis.learning.formulas import Formulas
 from reasoner.analysis.learning.logs import GroundLog
 from reasoner.analysis.learning.options import Options
 from reasoner.analysis.learning.overriding import as_turtle
-from reasoner.analysis.learning.progress import progress
 from reasoner.analysis.learning.residents import Parameters
 from reasoner.analysis.learning.result import Fit, Naming
 from reasoner.analysis.learning.tables import Rows
@@ -31,6 +30,7 @@ from reasoner.language import syntax as s
 from reasoner.model.errors import ContradictionError, Faults, InputError, ReasonerWarning, listing, suggest
 from reasoner.model.files import protect_inputs, write_whole
 from reasoner.model.network import CUT, FlatNetwork
+from reasoner.model.progress import progress
 
 if TYPE_CHECKING:
     import pandas
@@ -74,7 +74,7 @@ class TheoryFit(Fit):
     def _grounded(self, episodes: Sequence[Situation], labels: Collection[str] = ()) -> Iterator[GroundLog]:
         with progress() as tell:
             for number, situation in enumerate(episodes, 1):
-                tell(f"grounding episode {number} of {len(episodes)}")
+                tell(f"Grounding episode {number} of {len(episodes)}")
                 yield GroundLog(situation.case([]), self._parameters, self._formulas, labels)
 
     def _named(self, number: int) -> Naming:

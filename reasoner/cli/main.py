@@ -6,22 +6,20 @@ import io
 import os
 import sys
 import warnings
-from dataclasses import asdict
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-import reasoner
 from reasoner.cli import output
-from reasoner.cli.learn import learn
-from reasoner.cli.mission import mission
 from reasoner.cli.options import AsOf, Do, Findings, Nodes, Sources, Style, with_sources
 from reasoner.cli.output import Format
-from reasoner.cli.threat import threat
-from reasoner.model.errors import QueryError, ReasonerError, ReasonerWarning, listing
+from reasoner.model.errors import QueryError, ReasonerError, ReasonerWarning
 
-_THEORIES = ("threat", "mission")
+_MODULES = ("export", "check", "learn", "threat", "mission", "deploy", "search", "coa", "demo")
+_THEORIES = ("threat", "mission", "deployment", "search", "influence")
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 
 
@@ -145,60 +143,6 @@ def explain(
 
 
 @app.command()
-@with_sources
-def export(
-    sources: Sources,
-    out: Annotated[
-        Path,
-        typer.Option("-o", "--out", help="Ends in .bif .xmlbif .net .xdsl .dne .uai [.gz], .png .svg .pdf or .ttl."),
-    ],
-    nodes: Nodes = None,
-    findings: Findings = None,
-    do: Do = None,
-    as_of: AsOf = None,
-) -> None:
-    """Write a network for another program, as a picture with belief bars, or as an MTheory for Protégé."""
-    kb = None if sources.is_network else sources.knowledge()
-    sources.protect(out, kb)
-    if kb is None:
-        sources.plain(as_of).save(out, findings, nodes, do=do)
-    else:
-        net = kb.network(*nodes or (), as_of=as_of, findings=findings or (), do=do or ())
-        net.save(out)
-        findings = list(net.findings)
-    if findings and out.suffix.lower() not in (".png", ".svg", ".pdf"):
-        output.complain("note", f"the file holds the network but no findings. It lacks {listing(findings, most=4)}")
-    print(f"Wrote {out}.")
-
-
-@app.command()
-@with_sources
-def check(sources: Sources, style: Style = Format.TABLE) -> None:
-    """Report every fault in the files, each with its place."""
-    if sources.is_network:
-        report = reasoner.Report([], [], nodes=len(sources.plain()))
-    else:
-        report = reasoner.check(*sources.files, **sources.options)
-    lines = [("note", note) for note in report.notes] + [("error", fault) for fault in report.faults]
-    for line in lines:
-        output.complain(*line)
-    if style is Format.JSON:
-        print(output.as_json(asdict(report)))
-    elif style is Format.CSV:
-        print(output.as_csv(["kind", "message"], lines))
-    elif report.faults:
-        print(f"{len(report.faults)} fault{'s' * (len(report.faults) > 1)}.", file=sys.stderr)
-    else:
-        print(f"No faults. MFrags: {report.fragments}, nodes: {report.nodes:,}, findings: {report.findings:,}.")
-    raise typer.Exit(1 if report.faults else 0)
-
-
-app.command()(learn)
-app.command()(threat)
-app.command()(mission)
-
-
-@app.command()
 def new(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put it.")]) -> None:
     """Write a starter model, with a catalog so that Protégé resolves its imports offline."""
     from reasoner.cli.starter import write_starter
@@ -206,16 +150,11 @@ def new(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put
     print(write_starter(folder))
 
 
-@app.command()
-def demo(
-    which: Annotated[str, typer.Argument(metavar="[threat|mission]", help="The demonstration to run.")] = "threat",
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="Also write its inputs and results here.")] = None,
-    style: Style = Format.TABLE,
-) -> None:
-    """Assess the threat to a small, invented fleet, or advise a vehicle that guards a reef."""
-    from reasoner.cli.demo import demonstrate
-
-    print(demonstrate(which, out, style))
+def _register(wanted: list[str]) -> None:
+    """Add the commands that have a module each: only the one that is wanted, if it is among them."""
+    for name in [name for name in _MODULES if name in wanted] or _MODULES:
+        if find_spec(f"reasoner.cli.{name}") and (name in wanted or name not in ("deploy", "search", "coa")):
+            app.command()(getattr(import_module(f"reasoner.cli.{name}"), name))
 
 
 def _with_repeated_option(arguments: list[str]) -> list[str]:
@@ -239,6 +178,7 @@ def run() -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")
     try:
+        _register(sys.argv[1:2])
         app(_with_repeated_option(sys.argv[1:]), prog_name="reasoner")
     except ReasonerError as error:
         output.complain("error", str(error))

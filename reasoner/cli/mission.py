@@ -37,6 +37,35 @@ def mission(
     )
 
 
+def demonstration(style: Format) -> reports.Demonstration:
+    from reasoner import load, questions
+
+    inputs = reports.examples("guard/force.csv", "guard/track.csv", "guard/memoryless.ttl")
+    linked, unlinked = (questions.mission(load("mission", *some)) for some in (inputs[:2], inputs))
+    header = ["variable", "time link", "switches", "movement"]
+    rows = [
+        (name, word, *result.switching[name])
+        for name in linked.switching
+        for word, result in (("with", linked), ("without", unlinked))
+    ]
+    report = render(linked, style, switching=[dict(zip(header, row, strict=True)) for row in rows])
+    if style is Format.TABLE:
+        report = (
+            "An invented scenario, for which the probabilities were tuned. A vehicle guards a reef in fair weather.\n"
+            "A target speeds up far away (steps 1-4), slows at middle range (5-7), jams GPS and radar (6-8),\n"
+            "closes fast (8-10) and leaves (11-12). The payload is spent from step 10.\n\n"
+            f"{report}\n\n{as_table(header, rows)}\n\n"
+            "A switch is a change of the likeliest intent or of the advice.\n"
+            "Movement is the probability that shifts between states, summed over the steps."
+        )
+
+    def results() -> dict[str, bytes]:
+        table = f"{render(linked, Format.CSV)}\n"
+        return {"mission.csv": table.encode(), "mission.png": linked.draw("png", unlinked)}
+
+    return reports.Demonstration(report, inputs, results)
+
+
 def render(result: "MissionAssessment", style: Format, every_step: bool = True, **more: Any) -> str:
     """`more` is added to JSON."""
     if style is Format.TABLE:

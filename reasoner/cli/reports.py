@@ -1,11 +1,10 @@
-"""What the question commands share: their options, loading with a theory, progress and writing results."""
+"""What the question commands share: their options, loading with a theory, and writing results."""
 
-import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import replace
+from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
@@ -14,11 +13,12 @@ from reasoner.cli.options import Sources
 from reasoner.cli.output import Format
 from reasoner.model.errors import InputError, listing
 from reasoner.model.files import write_whole
+from reasoner.model.progress import progress
 
 if TYPE_CHECKING:
     from reasoner import KnowledgeBase
-    from reasoner.questions import MissionAssessment, ThreatAssessment
     from reasoner.questions.common import Clock
+    from reasoner.questions.records import Result
 
 Out = Annotated[Path | None, typer.Option("-o", "--out", help="Also write the results as RDF, in this .ttl file.")]
 Plot = Annotated[Path | None, typer.Option(help="Also draw the results, in this PNG, SVG or PDF file.")]
@@ -27,37 +27,57 @@ Now = Annotated[
 ]
 
 
+class Demonstration(NamedTuple):
+    """What `reasoner demo` prints, the example files that it read, and a function that makes the files of results."""
+
+    report: str
+    inputs: list[Path]
+    results: Callable[[], dict[str, bytes]]
+    has_pictures: bool = True
+
+
+def examples(*names: str) -> list[Path]:
+    return [Path(str(files("reasoner.examples"))) / name for name in names]
+
+
+def check_ending(path: Path | None, endings: Collection[str]) -> None:
+    if path and path.suffix.lower()[1:] not in endings:
+        raise InputError(f"{path}: the name must end in {listing((f'.{end}' for end in endings), 'or')}")
+
+
 def answer(
     sources: Sources,
     theory: str,
-    question: "Callable[[KnowledgeBase], ThreatAssessment | MissionAssessment]",
+    question: "Callable[[KnowledgeBase], Any]",
     render: Callable[[Any], str],
     out: Path | None,
     plot: Path | None,
 ) -> None:
     """Load the files with a shipped theory, ask, write the files that are wanted, and print."""
     from reasoner.exchange.page import PICTURES
-    from reasoner.questions.records import as_turtle
 
-    for path, endings in ((out, ("ttl",)), (plot, PICTURES)):
-        if path and path.suffix.lower()[1:] not in endings:
-            raise InputError(f"{path}: the name must end in {listing((f'.{end}' for end in endings), 'or')}")
+    check_ending(out, ["ttl"])
+    check_ending(plot, PICTURES)
     with progress() as stage:
         stage("Reading the files")
         kb = load(sources, theory)
         for path in filter(None, (out, plot)):
             sources.protect(path, kb)
-        stage(f"Filtering {(kb.latest or 0) + 1:,} steps")
+        stage("Reasoning")
         result = question(kb)
         stage("Writing the results")
         if out:
-            write_whole(out, as_turtle(result, [*filter(Path.is_file, map(Path, sources.files)), *kb.files]).encode())
+            write_records(out, result, sources, kb)
         if plot:
             write_whole(plot, result.draw(plot.suffix.lower()[1:]))
         text = render(result)
     print(text)
     if result.method != "exact":
         output.complain("note", inexact(result.method))
+
+
+def write_records(out: Path, result: "Result", sources: Sources, kb: "KnowledgeBase") -> None:
+    write_whole(out, result.as_turtle([*filter(Path.is_file, map(Path, sources.files)), *kb.files]).encode())
 
 
 def load(sources: Sources, theory: str) -> "KnowledgeBase":
@@ -68,21 +88,6 @@ def load(sources: Sources, theory: str) -> "KnowledgeBase":
 
 def inexact(method: str) -> str:
     return f"these answers are approximate ({method}), as exact ones would be too large. --exact refuses instead"
-
-
-@contextmanager
-def progress() -> Iterator[Callable[[str], None]]:
-    """On a terminal, show the present stage and the time so far, and then remove them."""
-    if not sys.stderr.isatty():
-        yield lambda _: None
-        return
-    from rich.console import Console
-    from rich.progress import Progress, SpinnerColumn, TimeElapsedColumn
-
-    columns = (SpinnerColumn(), "{task.description}", TimeElapsedColumn())
-    with Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as display:
-        task = display.add_task("", total=None)
-        yield lambda words: display.update(task, description=words, refresh=True)
 
 
 def as_data(style: Format, header: Sequence[str], rows: Iterable[Sequence[Any]], **more: Any) -> str:

@@ -77,6 +77,17 @@ def threat(
         output.complain("note", f"the stream has ended, with {reports.counted(follower.skipped, 'row')} skipped")
 
 
+def demonstration(style: Format) -> reports.Demonstration:
+    from reasoner import load, questions
+
+    inputs = reports.examples("fleet.csv", "log.csv")
+    result = questions.threat(load("threat", *inputs))
+    report = render(result, style, "The fleet, its log and the probabilities are illustrative.")
+    return reports.Demonstration(
+        report, inputs, lambda: {"threat.csv": f"{render(result, Format.CSV)}\n".encode()}, has_pictures=False
+    )
+
+
 def _rows(result: "ThreatAssessment", moments: Iterable["Moment"]) -> Iterator[tuple[Any, ...]]:
     stamp = result.clock.stamp
     return ((m.vehicle, m.step, stamp(m.step), m.threat, m.advice, m.cause, m.age, m.silent) for m in moments)

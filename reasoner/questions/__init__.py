@@ -1,9 +1,13 @@
 """The maritime questions, each asked of a knowledge base."""
 
-from reasoner.questions.missions import Advice, MissionAssessment, mission
-from reasoner.questions.records import as_turtle
-from reasoner.questions.threats import Alert, Moment, ThreatAssessment, threat
-from reasoner.questions.watch import ThreatWatch
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from reasoner.questions.missions import Advice, MissionAssessment, mission
+    from reasoner.questions.records import as_turtle
+    from reasoner.questions.threats import Alert, Moment, ThreatAssessment, threat
+    from reasoner.questions.watch import ThreatWatch
 
 __all__ = [
     "Advice",
@@ -16,3 +20,29 @@ __all__ = [
     "mission",
     "threat",
 ]
+
+# A question should not wait for the libraries of the others.
+_HOMES = {
+    "Advice": "missions",
+    "Alert": "threats",
+    "MissionAssessment": "missions",
+    "Moment": "threats",
+    "ThreatAssessment": "threats",
+    "ThreatWatch": "watch",
+    "as_turtle": "records",
+    "coa": "influence",
+    "deploy": "deployment",
+    "mission": "missions",
+    "search": "searching",
+    "threat": "threats",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'reasoner.questions' has no attribute '{name}'")
+    return getattr(import_module(f"reasoner.questions.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

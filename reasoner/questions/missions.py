@@ -12,6 +12,7 @@ from reasoner.graph.terms import SHIPPED_BASE
 from reasoner.model.arrays import Floats, Ints
 from reasoner.model.errors import ModelError, QueryError
 from reasoner.questions.common import NEVER, Clock, Roster, least_exact, lookup, meanings, require, select, span
+from reasoner.questions.records import Result, Statements, at_step, estimates, link
 
 STRATEGY, INTENT = "mar:strategy", "mar:intent"
 _CALLS_FOR, _DEMAND = (f"<{SHIPPED_BASE}mission#{name}>" for name in ("callsFor", "demand"))
@@ -65,7 +66,7 @@ def advise(probabilities: Floats, thresholds: Floats) -> Ints:
     return np.where(passes.any(axis=-1), highest, np.nan_to_num(probabilities).argmax(axis=-1))
 
 
-class MissionAssessment:
+class MissionAssessment(Result):
     """`strategy` and `intent` are the timelines of the vehicles and the targets, from step `first` to `now`.
 
     `advised` is (vehicles, steps), and indexes the strategy's states. `advice` says what each of them means.
@@ -183,6 +184,22 @@ class MissionAssessment:
             weakest = min(parts, key=holds, default=None)
             why = f" ({parts[weakest]} {holds(weakest):.2f})" if weakest else ""
             yield f"{name} {'in doubt' if holds(capability) > _NEGLIGIBLE else 'ruled out'}{why}"
+
+    def records(self) -> Iterator[Statements]:
+        roster, targets = self.roster, self.targets
+        for m in self.moments():
+            yield at_step("result:StrategyAdvice", roster.iris[roster.numbers[m.vehicle]], m.step, self.clock) | {
+                "result:advice": m.advice,
+                "result:reason": m.reason,
+                "result:pressingTarget": m.target and link(targets.iris[targets.numbers[m.target]]),
+                "result:readingAge": m.age,
+                "result:estimate": estimates(self.strategy.states, m.probabilities.values()),
+            }
+        for target, timeline in zip(targets.iris, self.intent.values, strict=True):
+            for step, chances in enumerate(timeline.tolist(), self.first):
+                if chances[0] == chances[0]:
+                    record = at_step("result:IntentAssessment", target, step, self.clock)
+                    yield record | {"result:estimate": estimates(self.intent.states, chances)}
 
     def panels(self, remark: str = "") -> list[Panel]:
         """The intent of the first few targets, and the strategy of the first few vehicles."""

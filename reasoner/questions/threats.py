@@ -14,6 +14,7 @@ from reasoner.exchange.chart import COLOURS, GREY, Panel, draw_chart
 from reasoner.model.arrays import Flags, Floats, Ints
 from reasoner.model.errors import QueryError, ReasonerWarning, listing
 from reasoner.questions.common import NEVER, Clock, Roster, least_exact, lookup, meanings, require, select, span
+from reasoner.questions.records import Result, Statements, at_step
 
 LEVEL, _DECISION = "mar:threatLevel", "mar:decision"
 SILENT, MOST_PANELS = "Silent", 12
@@ -126,7 +127,7 @@ def _main_causes(chances: Floats, weights: Floats, alerted: Flags, earlier: Ints
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ThreatAssessment:
+class ThreatAssessment(Result):
     """Arrays of (vehicles, steps from `first` to `now`). `threat` is NaN outside a vehicle's lifetime.
 
     `forecast` is the threat at the steps after `now`. `decisions` indexes `states`, and `causes` the model's, or is -1.
@@ -201,6 +202,21 @@ class ThreatAssessment:
         ends = np.nonzero(changes[:, 1:] & (self.advised > 0))[1][np.lexsort((steps, vehicles)).argsort()]
         peaks = [a + self.threat[i, a : b + 1].argmax() for i, a, b in zip(vehicles, steps, ends, strict=True)]
         return list(map(Alert, *(self._moments(vehicles, at) for at in (steps, np.array(peaks, np.int64), ends))))
+
+    def records(self) -> Iterator[Statements]:
+        roster = self.roster
+        for m in self.moments():
+            yield at_step("result:ThreatAssessment", roster.iris[roster.numbers[m.vehicle]], m.step, self.clock) | {
+                "result:highThreat": m.threat,
+                "result:advice": m.advice,
+                "result:mainCause": m.cause,
+                "result:readingAge": m.age,
+                "result:isSilent": m.silent,
+            }
+        for vehicle, forecast in zip(roster.iris, self.forecast.tolist(), strict=True):
+            for step, threat in enumerate(forecast, self.now + 1):
+                if threat == threat:
+                    yield at_step("result:ThreatForecast", vehicle, step, self.clock) | {"result:highThreat": threat}
 
     def draw(self, format: str) -> bytes:
         """A PNG, SVG or PDF of the vehicles most at risk."""

@@ -32,7 +32,7 @@ def effective_cases(data: Data, beliefs: Beliefs, tell: Callable[[str], None]) -
         return None
     here, curvature = slope(values), np.empty((len(live), len(live)))
     for i, entry in enumerate(live.tolist()):
-        tell(f"what the data identify, {i + 1} of {len(live)}")
+        tell(f"Finding what the data identify, {i + 1} of {len(live)}")
         moved = values.copy()
         moved[entry] *= np.exp(_STEP)
         curvature[i] = (here - slope(beliefs.normalised(moved)))[live] / _STEP

@@ -12,8 +12,8 @@ from reasoner.analysis.learning.beliefs import Beliefs
 from reasoner.analysis.learning.data import Data
 from reasoner.analysis.learning.information import MOST_ENTRIES, effective_cases
 from reasoner.analysis.learning.options import Options, Search
-from reasoner.analysis.learning.progress import progress
 from reasoner.model.arrays import Flags, Floats, groups
+from reasoner.model.progress import progress
 
 _NO_CASES = 1e-9
 _WEAK, _NEGLIGIBLE = 0.1, 1e-4  # shares of its cases that a parameter's information is worth
@@ -69,7 +69,7 @@ class Fit:
             for number, some in enumerate(updates, 1):
 
                 def tell(text: str, number: int = number) -> None:
-                    show(f"episode {number} of {len(updates)}, " * options.online + text)
+                    show("Learning: " + f"episode {number} of {len(updates)}, " * options.online + text)
 
                 belief = self.posterior.faded(options.forget)
                 if options.method == "genetic":

@@ -1,0 +1,36 @@
+"""`reasoner export`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from reasoner.cli import output
+from reasoner.cli.options import AsOf, Do, Findings, Nodes, Sources, with_sources
+from reasoner.model.errors import listing
+
+
+@with_sources
+def export(
+    sources: Sources,
+    out: Annotated[
+        Path,
+        typer.Option("-o", "--out", help="Ends in .bif .xmlbif .net .xdsl .dne .uai [.gz], .png .svg .pdf or .ttl."),
+    ],
+    nodes: Nodes = None,
+    findings: Findings = None,
+    do: Do = None,
+    as_of: AsOf = None,
+) -> None:
+    """Write a network for another program, as a picture with belief bars, or as an MTheory for Protégé."""
+    kb = None if sources.is_network else sources.knowledge()
+    sources.protect(out, kb)
+    if kb is None:
+        sources.plain(as_of).save(out, findings, nodes, do=do)
+    else:
+        net = kb.network(*nodes or (), as_of=as_of, findings=findings or (), do=do or ())
+        net.save(out)
+        findings = list(net.findings)
+    if findings and out.suffix.lower() not in (".png", ".svg", ".pdf"):
+        output.complain("note", f"the file holds the network but no findings. It lacks {listing(findings, most=4)}")
+    print(f"Wrote {out}.")
