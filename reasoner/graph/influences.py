@@ -1,0 +1,232 @@
+"""An influence net as people type it: a table of arcs, and perhaps one of events. Both become facts in the graph."""
+
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+from urllib.parse import quote
+
+from reasoner.graph.columns import Sheet
+from reasoner.graph.documents import Document, Library
+from reasoner.graph.mapping import TableOptions, read_table, read_tables
+from reasoner.graph.naming import DEFAULT_NAMESPACE
+from reasoner.graph.package import is_shipped
+from reasoner.graph.sheet import read_all_cells
+from reasoner.graph.terms import PREFIXES, SHIPPED_BASE, literal
+from reasoner.graph.vocabulary import Vocabulary, loosely
+from reasoner.model.errors import Faults, InputError, TooLargeError, listing, suggest
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
+INFLUENCE = f"{SHIPPED_BASE}influence#"
+MOST_ROWS = 20_000
+
+_ARC_COLUMNS = ("cause", "effect", "h", "g", "delay", "comment")
+_EVENT_COLUMNS = (
+    *("event", "kind", "baseline", "cost", "utility", "earliest"),
+    *("excludes", "requires", "observed", "when", "comment"),
+)
+_KINDS = {"action": "mar:Action", "uncertain": "influence:Circumstance", "goal": "mar:Objective", "effect": "mar:Event"}
+_TRUTHS = {"true": "true", "yes": "true", "1": "true", "false": "false", "no": "false", "0": "false"}
+_SEVERAL = re.compile(r"\s*[;|]\s*"), re.compile(r"\s*[;,|]\s*")
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """A number that a net states, with the column that holds it and the values that it may take."""
+
+    column: str
+    term: str
+    wanted: str
+    least: float = -math.inf
+    most: float = math.inf
+    is_whole: bool = False
+
+    def fits(self, value: float) -> bool:
+        return math.isfinite(value) and self.least <= value <= self.most and not (self.is_whole and value % 1)
+
+
+_STRENGTH, _STEPS = "a strength from -1 to 1", "a whole number of steps from 0 to 10,000"
+QUANTITIES = (
+    Quantity("h", "mar:strengthIfTrue", _STRENGTH, -1, 1),
+    Quantity("g", "mar:strengthIfFalse", _STRENGTH, -1, 1),
+    Quantity("delay", "mar:delay", _STEPS, 0, 10_000, True),
+    Quantity("baseline", "mar:baseline", "a probability from 0 to 1", 0, 1),
+    Quantity("cost", "mar:cost", "a number from 0 up", 0),
+    Quantity("utility", "influence:utility", "a number"),
+    Quantity("earliest", "influence:earliestStart", _STEPS, 0, 10_000, True),
+)
+
+
+@dataclass(frozen=True)
+class _Row:
+    """Its filled cells by column. A number is as Turtle writes it."""
+
+    place: str
+    cells: dict[str, str]
+
+
+def read_sheets(
+    tables: "Iterable[Path | DataFrame]", library: Library, options: TableOptions, faults: Faults
+) -> list[Sheet]:
+    """Read the tables. If the influence theory is loaded, those of a net enter the graph, and the rest come back."""
+    has_theory = library.graph.has(f"<{INFLUENCE}InfluenceNets> a mebn:MTheory")
+    anchors, others, arcs, events = options.anchors | {"cause", "effect", "event"}, [], [], []
+    for table in tables:
+        with faults.collect():
+            for sheet in read_all_cells(table, anchors) if has_theory else read_tables(table, options):
+                names = {loosely(column.name) for column in read_table(sheet, replace(options, entity=None)).columns}
+                if not has_theory or "entity" in names or not names & {"cause", "effect", "event"}:
+                    others.append(read_table(sheet, options))
+                elif names & {"cause", "effect"}:
+                    arcs += _rows(sheet, options, _ARC_COLUMNS, 4, faults)
+                else:
+                    events += _rows(sheet, options, _EVENT_COLUMNS, 1, faults)
+    if (arcs or events) and not faults.errors:
+        with faults.collect():
+            library._load(Document("the influence net", None), _Net(library, arcs, events).turtle().encode())
+    return others
+
+
+def _rows(sheet: Sheet, options: TableOptions, allowed: tuple[str, ...], required: int, faults: Faults) -> list[_Row]:
+    """The rows of a table that must have the first few of the allowed columns."""
+    if len(sheet.lines) > MOST_ROWS:
+        raise TooLargeError(f"{sheet.source}: the table has {len(sheet.lines):,} rows, and the limit is {MOST_ROWS:,}")
+    columns = {loosely(column.name): column for column in sheet.columns if not options.excludes(column)}
+    if missing := [name for name in allowed[:required] if name not in columns]:
+        raise InputError(
+            f"{sheet.source}: a table of arcs has the columns {listing(allowed[:required])}, but this one lacks "
+            f"{listing(missing)}. If yours have other names, map them with --column (columns= in Python)"
+        )
+    rows = [_Row(sheet.place(row), {}) for row in range(len(sheet.lines))]
+    for name, column in columns.items():
+        if name not in allowed:
+            raise InputError(
+                f"{sheet.source}: the column {column.name} is not one of {listing(allowed, 'or', most=20)}. "
+                f"To leave it out, use --exclude '{column.header or column.name}' (exclude= in Python)"
+            )
+        if column.fault:
+            raise InputError(column.fault)
+        if name not in ("cause", "effect", "event", "excludes", "requires"):
+            column.empty_gaps()
+        texts = list(column.values)
+        for quantity in (quantity for quantity in QUANTITIES if quantity.column == name):
+            for code, value in enumerate(sheet.numbers(column).tolist()):
+                if quantity.fits(value):
+                    texts[code] = f"{value:.0f}" if quantity.is_whole else _decimal(value)
+                else:
+                    faults.add(InputError(f"{sheet.cell(column, code)}: '{texts[code]}' is not {quantity.wanted}"))
+        for row, code in zip(rows, column.codes.tolist(), strict=True):
+            if code >= 0:
+                row.cells[name] = texts[code]
+    for row in rows:
+        if missing := [name for name in allowed[:required] if name not in row.cells]:
+            hint = "; for no influence, write 0" * ("h" in missing or "g" in missing)
+            faults.add(InputError(f"{row.place}: there is no {listing(missing, 'or')}{hint}"))
+    return rows
+
+
+def _decimal(value: float) -> str:
+    # The store keeps 18 decimal places.
+    text = f"{value:.18f}".rstrip("0") if "e" in repr(value) or len(repr(value)) > 19 else repr(value)
+    return text + "0" * text.endswith(".")
+
+
+class _Net:
+    """An event is the user's own individual of exactly that name if there is one, and else a new one."""
+
+    def __init__(self, library: Library, arcs: list[_Row], events: list[_Row]) -> None:
+        self._arcs, self._events, self._faults = arcs, events, Faults()
+        self._entities = Vocabulary(library.graph).entities
+        self._terms: dict[str, str] = {}
+        self._spellings: dict[str, tuple[str, str]] = {}
+        self._effects = {row.cells["effect"] for row in arcs}
+        self._names = self._effects | {row.cells["cause"] for row in arcs} | {row.cells["event"] for row in events}
+        if not library.homes():
+            library.graph.prefixes.setdefault("", DEFAULT_NAMESPACE)
+
+    def turtle(self) -> str:
+        prefixes = PREFIXES | {"influence": INFLUENCE}
+        lines = [f"@prefix {prefix}: <{address}> ." for prefix, address in prefixes.items()]
+        for number, row in enumerate(self._arcs, 1):
+            with self._faults.collect():
+                lines.append(self._arc(number, row))
+        # An action that another requires need have no arc of its own.
+        required = {name for row in self._events for name in self._split(row.cells.get("requires", ""))}
+        described: dict[str, _Row] = {}
+        for row in self._events:
+            with self._faults.collect():
+                name = row.cells["event"]
+                if described.setdefault(name, row) is not row:
+                    raise InputError(f"{row.place}: {name} is already described at {described[name].place}")
+                (self._named if name in required else self._known)(name, row)
+        for row in self._events if not self._faults.errors else ():
+            with self._faults.collect():
+                lines += self._event(row)
+        self._faults.raise_any()
+        return "\n".join([*lines, *(f"{term} a mar:Event ." for term in self._terms.values())])
+
+    def _own(self, name: str) -> list[str]:
+        return sorted(term for term in self._entities.called(name) if not is_shipped(term))
+
+    def _named(self, name: str, row: _Row) -> str:
+        if name not in self._terms:
+            other, place = self._spellings.setdefault(loosely(name), (name, row.place))
+            if other != name and len(loosely(name)) > 2:
+                raise InputError(
+                    f"{row.place}: '{name}' differs from '{other}' ({place}) only in case or spacing. "
+                    "Spell one event one way, and give two events names that differ more"
+                )
+            if len(own := self._own(name)) > 1:
+                raise InputError(f"{row.place}: {name} is ambiguous: it could be {listing(own, 'or')}")
+            local = re.sub(r"[^\w.~-]", lambda found: quote(found[0], safe="", errors="replace"), name)
+            self._terms[name] = own[0] if own else f"<{DEFAULT_NAMESPACE}{local}>"
+        return self._terms[name]
+
+    def _known(self, name: str, row: _Row) -> str:
+        if name not in self._terms and not self._own(name):
+            raise InputError(f"{row.place}: {name} is in no arc{suggest(name, self._terms)}")
+        return self._named(name, row)
+
+    def _split(self, cell: str) -> list[str]:
+        """The events in a cell. A name may itself hold a separator."""
+        ways = [[cell], *(several.split(cell) for several in _SEVERAL)]
+        return [name for name in next((way for way in ways if self._names.issuperset(way)), ways[-1]) if name]
+
+    def _arc(self, number: int, row: _Row) -> str:
+        ends = "; ".join(f"mar:{end} {self._named(row.cells[end], row)}" for end in ("cause", "effect"))
+        return f"<urn:maritime-reasoner:arc#arc{number}> a mar:Influence ; {ends} ; {_stated(row)} ."
+
+    def _event(self, row: _Row) -> Iterator[str]:
+        cells, term = row.cells, self._terms[row.cells["event"]]
+        yield f"{term} {_stated(row)} ."
+        if "kind" in cells:
+            yield f"{term} a {_one_of(_KINDS, row, 'kind')} ."
+        if "observed" in cells:
+            yield f"{term} mar:occurs {_one_of(_TRUTHS, row, 'observed')} ."
+        for link in ("excludes", "requires"):
+            yield from (f"{term} mar:{link} {self._known(name, row)} ." for name in self._split(cells.get(link, "")))
+        if "when" in cells:
+            if cells["event"] in self._effects or "baseline" in cells or cells.get("kind", "").lower() == "action":
+                raise InputError(f"{row.place}: an event that `when` defines is no action, and has no cause or baseline")
+            resident = f"mar:occurs(?e) ~ if\n{cells['when']}\nthen [true: 1] else [false: 1]"
+            yield (
+                f"<urn:maritime-reasoner:when#{quote(row.place, safe='')}> a mebn:MFrag ; "
+                "mebn:partOf influence:InfluenceNets ; mebn:overrides influence:StaticEvents ; "
+                f"mebn:context {literal(f'VALUES ?e {{ {term} }}')} ; mebn:resident {literal(resident)} ."
+            )
+
+
+def _stated(row: _Row) -> str:
+    pairs = [f"{quantity.term} {row.cells[quantity.column]}" for quantity in QUANTITIES if quantity.column in row.cells]
+    pairs += [f"rdfs:comment {literal(row.cells['comment'])}"] if "comment" in row.cells else []
+    return " ; ".join([*pairs, f"influence:typedAt {literal(row.place)}"])
+
+
+def _one_of(meanings: Mapping[str, str], row: _Row, column: str) -> str:
+    if (text := row.cells[column]).lower() not in meanings:
+        raise InputError(f"{row.place}, column {column}: '{text}' is not {listing(meanings, 'or')}")
+    return meanings[text.lower()]
