@@ -1,0 +1,1 @@
+"""Sea data on the real earth: grids, NetCDF fields, charts and AIS."""

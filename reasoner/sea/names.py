@@ -1,0 +1,139 @@
+"""What providers call the quantities that are read, and the search for them among a file's variables."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from reasoner.model.errors import InputError, listing, suggest
+from reasoner.sea.datasets import Variable
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """`standard` are CF standard names, best first. `usual` are variable or column names, in lower case."""
+
+    title: str
+    standard: tuple[str, ...]
+    usual: tuple[str, ...]
+    unit: str | None = None  # that of a variable which states none, where there is no doubt
+
+
+def _quantity(title: str, standard: str, usual: str, unit: str | None = None) -> Quantity:
+    return Quantity(title, tuple(standard.split()), tuple(usual.split()), unit)
+
+
+def _current(way: str, letter: str) -> Quantity:
+    return _quantity(
+        f"{way} current",
+        f"surface_{way}_sea_water_velocity {way}_sea_water_velocity sea_water_{'x' if letter == 'u' else 'y'}_velocity "
+        f"surface_geostrophic_{way}_sea_water_velocity",
+        f"{letter}total {letter}o {letter}os water_{letter} ss{letter} {letter}_{way} {letter}cur current_{letter} {letter}",
+    )
+
+
+def _wind(way: str, letter: str) -> Quantity:
+    return _quantity(
+        f"{way} wind",
+        f"{way}_wind {'x' if letter == 'u' else 'y'}_wind",
+        f"{letter}10 10{letter} {letter}10m air_{letter} {letter}as {letter}wnd wind_{letter} {letter}wind {letter}grd10m "
+        f"{letter}-component_of_wind_height_above_ground {letter}",
+    )
+
+
+VECTORS = {
+    "current": (_current("eastward", "u"), _current("northward", "v")),
+    "wind": (_wind("eastward", "u"), _wind("northward", "v")),
+}
+ELEVATION = _quantity(
+    "elevation",
+    "height_above_mean_sea_level height_above_reference_ellipsoid height_above_geoid surface_altitude altitude "
+    "bedrock_altitude height",
+    "elevation elev altitude topo topography rose height z band1",
+    "m",
+)
+DEPTH = _quantity(
+    "depth",
+    "sea_floor_depth_below_sea_surface sea_floor_depth_below_mean_sea_level sea_floor_depth_below_geoid "
+    "sea_floor_depth_below_sea_level sea_floor_depth_below_reference_ellipsoid sea_floor_depth depth",
+    "depth water_depth waterdepth deptho bathymetry bathy wmb h",
+    "m",
+)
+SEABED = Quantity("depth or elevation", DEPTH.standard + ELEVATION.standard, DEPTH.usual + ELEVATION.usual, "m")
+SEA_MASK = _quantity("sea mask", "sea_binary_mask", "mask_rho")
+POTENTIAL_TEMPERATURE = _quantity("", "sea_water_potential_temperature", "thetao votemper theta pottmp ptemp")
+TEMPERATURE = _quantity(
+    "temperature",
+    "sea_water_potential_temperature sea_water_conservative_temperature sea_water_temperature",
+    "thetao votemper theta pottmp ptemp bigthetao water_temp temperature temp t_an to t",
+)
+SALINITY = _quantity(
+    "salinity",
+    "sea_water_practical_salinity sea_water_salinity sea_water_absolute_salinity",
+    "so vosaline salinity salt psal sal s_an s",
+)
+# Each layer as a variable or column that holds it ready.
+READY = {
+    "current": _quantity(
+        "current speed", "sea_water_speed", "current current_speed currentspeed surfacecurrentspeed speed"
+    ),
+    "waves": _quantity(
+        "significant wave height",
+        "sea_surface_wave_significant_height",
+        "waves swh vhm0 hs hm0 htsgw htsgwsfc thgt wave_height waveheight significant_wave_height",
+        "m",
+    ),
+    "pycnocline": _quantity("pycnocline strength", "", "pycnocline pycnocline_strength pycnoclinestrength"),
+    "depth": SEABED,
+    "obstacles": _quantity("obstacle density", "", "obstacles obstacle_density obstacledensity"),
+    "fishing": _quantity("fishing density", "", "fishing fishing_density fishingdensity"),
+    "terrain": _quantity("seabed roughness", "", "terrain roughness seabed_roughness seabedroughness", "m"),
+    "comms": _quantity("communication coverage", "", "comms coverage communication_coverage communicationcoverage"),
+}
+
+
+def ready(layer: str) -> Quantity:
+    return READY.get(layer) or Quantity(layer, (), (layer.lower(),))
+
+
+def folded(name: str) -> str:
+    return "_".join(name.lower().split())
+
+
+def find(variables: Mapping[str, Variable], quantity: Quantity, label: str, colon: str = "NAME") -> str | None:
+    """The one variable that holds a quantity, if any. `colon` shows how the user would name it."""
+    for standard in quantity.standard:
+        if found := [name for name, variable in variables.items() if variable.text("standard_name") == standard]:
+            return _only(found, quantity, label, colon)
+    # A short name is trusted only if no standard name contradicts it.
+    found = [
+        name
+        for name, variable in variables.items()
+        if folded(name) in quantity.usual and (len(name) > 2 or variable.text("standard_name") in ("", "unknown"))
+    ]
+    return _only(found, quantity, label, colon) if found else None
+
+
+def _only(found: Sequence[str], quantity: Quantity, label: str, colon: str) -> str:
+    if len(found) > 1:
+        raise InputError(
+            f"{label}: {listing(found)} could each be the {quantity.title}; choose by writing {label}:{colon}"
+        )
+    return found[0]
+
+
+def spelled(name: str, known: Iterable[str], label: str, kind: str = "variable") -> str:
+    """A name given by the user, as the file spells it."""
+    known = list(known)
+    if found := [other for other in known if other == name] or [
+        other for other in known if folded(other) == folded(name)
+    ]:
+        return found[0]
+    raise InputError(
+        f"{label} has no {kind} {name!r}{suggest(name, known) or '.'} It has {listing(known, most=20) or 'none'}"
+    )
+
+
+def not_found(title: str, known: Iterable[str], label: str, colon: str = "NAME") -> InputError:
+    return InputError(
+        f"{label}: found no {title}. It has {listing(known, most=20) or 'nothing that could be'}; "
+        f"choose by writing {label}:{colon}"
+    )

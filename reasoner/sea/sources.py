@@ -1,0 +1,63 @@
+"""What a user gives as data: `file`, `file:variable`, `file:u,v[cm/s]`, a pattern of files, or an object in memory."""
+
+import re
+from dataclasses import dataclass
+from glob import glob
+from os import PathLike, fspath
+from pathlib import Path
+from typing import Any
+
+from reasoner.model.errors import InputError
+from reasoner.model.files import read_bytes
+
+_NAMED = re.compile(r"(.{2,}):((?:[^:/\\\[\]])*)(?:\[([^\[\]]+)\])?\s*")
+
+
+@dataclass(frozen=True)
+class Source:
+    label: str  # for messages
+    paths: tuple[Path, ...] = ()  # absolute
+    data: Any = None  # a DataFrame, a Dataset or a DataArray, if there are no paths
+    names: tuple[str, ...] = ()
+    unit: str | None = None  # of the named variables, whatever the file says
+
+    @classmethod
+    def of(cls, given: Any) -> "Source":
+        if isinstance(given, Source):
+            return given
+        if not isinstance(given, str | PathLike):
+            kind = type(given).__name__
+            if not hasattr(given, "columns") and not hasattr(given, "coords"):
+                raise InputError(f"sea data is a path, a DataFrame, a Dataset or a DataArray, not {kind}")
+            return cls(f"the {kind}", data=given)
+        text = str(fspath(given))
+        match = None if Path(text).is_file() else _NAMED.fullmatch(text)
+        if not match:
+            return cls(text, _files(text))
+        names = tuple(filter(None, map(str.strip, match[2].split(","))))
+        return cls(match[1], _files(match[1]), names=names, unit=match[3])
+
+    @property
+    def title(self) -> str:
+        """Without the folders."""
+        return Path(self.label).name
+
+    def head(self) -> bytes:
+        """The start of the first file, which shows its format."""
+        try:
+            with self.paths[0].open("rb") as file:
+                return file.read(65_536)
+        except OSError as error:
+            raise InputError(f"{self.label}: {error.strerror}") from None
+
+
+def _files(text: str) -> tuple[Path, ...]:
+    if "://" in text:
+        raise InputError(f"{text}: nothing is read from the network; download the file first")
+    path = Path(text).expanduser()
+    found = [path] if path.exists() else [Path(name) for name in sorted(glob(str(path)))]  # noqa: PTH207
+    if not found and re.search(r"[*?]", text):
+        raise InputError(f"{text}: no file matches")
+    if not found or path.is_dir():
+        read_bytes(path)  # raises, with the names of similar files
+    return tuple(file.absolute() for file in found)
