@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from reasoner.model.errors import (
+    ClusterError,
     ContradictionError,
     FindingError,
     InputError,
@@ -27,8 +28,10 @@ if TYPE_CHECKING:
     from reasoner.api.posterior import Posterior
     from reasoner.api.results import Solutions
     from reasoner.api.timelines import Monitor, Timelines
+    from reasoner.model.cluster import cluster
 
 __all__ = [
+    "ClusterError",
     "ContradictionError",
     "FindingError",
     "InputError",
@@ -45,6 +48,7 @@ __all__ = [
     "Timelines",
     "TooLargeError",
     "check",
+    "cluster",
     "load",
     "questions",
     "read_network",
@@ -52,16 +56,17 @@ __all__ = [
 
 # Importing numba takes half a second, which `reasoner --help` should not wait for.
 _HOMES = {
-    "KnowledgeBase": "knowledge",
-    "Monitor": "timelines",
-    "Network": "network",
-    "Posterior": "posterior",
-    "Report": "checking",
-    "Solutions": "results",
-    "Timelines": "timelines",
-    "check": "checking",
-    "load": "knowledge",
-    "read_network": "networks",
+    "KnowledgeBase": "api.knowledge",
+    "Monitor": "api.timelines",
+    "Network": "api.network",
+    "Posterior": "api.posterior",
+    "Report": "api.checking",
+    "Solutions": "api.results",
+    "Timelines": "api.timelines",
+    "check": "api.checking",
+    "cluster": "model.cluster",
+    "load": "api.knowledge",
+    "read_network": "api.networks",
 }
 
 
@@ -70,7 +75,7 @@ def __getattr__(name: str) -> Any:
         return import_module("reasoner.questions")
     if name not in _HOMES:
         raise AttributeError(f"module 'reasoner' has no attribute '{name}'")
-    return getattr(import_module(f"reasoner.api.{_HOMES[name]}"), name)
+    return getattr(import_module(f"reasoner.{_HOMES[name]}"), name)
 
 
 def __dir__() -> list[str]:

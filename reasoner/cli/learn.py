@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from reasoner.cli import output
-from reasoner.cli.options import Sources, Style, with_sources
+from reasoner.cli.options import Scheduler, Sources, Style, with_sources
 from reasoner.cli.output import Format
 from reasoner.exchange.formats import format_of
 from reasoner.model.errors import InputError
@@ -38,6 +38,7 @@ def learn(
     only: Annotated[list[str] | None, typer.Option(help="Learn just this property or MFrag.")] = None,
     identify: Annotated[bool, typer.Option(help="Find what the data leave open, which can take long.")] = True,
     style: Style = Format.TABLE,
+    scheduler: Scheduler = None,
     method: Annotated[Method, _option(_SEARCH, "EM, which is counting if nothing is missing.")] = Method.EM,
     restarts: Annotated[int | None, _option(_SEARCH, "Random starts. By default, 4 if a variable is hidden.")] = None,
     max_iterations: Annotated[int, _option(_SEARCH, "The limit for each start, or the generations.")] = 100,
@@ -50,6 +51,7 @@ def learn(
 ) -> None:
     """Learn a model's probabilities from logs, or a network's from a table of cases."""
     from reasoner.api.fitting import fit_files, turtle_path
+    from reasoner.model.cluster import cluster
 
     options = {"method": method.value, "prior": prior, "forget": forget, "online": online, "restarts": restarts}
     options |= {"max_iterations": max_iterations, "tolerance": tolerance, "seed": sources.seed}
@@ -57,25 +59,26 @@ def learn(
     score = None
     if out:
         Sources([*sources.files, *(test or ())]).protect(out)
-    if format_of(Path(sources.files[0])):
-        if len(sources.files) != 2 or only or test or label or online:
-            raise InputError("a plain network takes one table of cases, and no --only, --online, --test or --label")
-        result: Any = sources.plain().fit(sources.files[1], **options)
-        fit = result.fitted
-    else:
-        out = out and turtle_path(out)
-        fit = result = fit_files(sources.files, sources.options, only or (), options)
-        score = result.score(*test or (), labels=label or ()) if test or label else None
-    assert fit
-    if out:
-        result.save(out)
-    if style is Format.JSON:
-        print(output.as_json(_as_data(fit, score, identify)))
-    elif style is Format.CSV:
-        print(output.as_csv(_ESTIMATES, _rows(fit, is_whole=True)))
-    else:
-        ending = f"Wrote {out}." if out else "Nothing was written. To keep the result, give --out."
-        print("\n\n".join([*_report(fit, identify), *(_scores(score, bool(test)) if score else ()), ending]))
+    with cluster(scheduler):
+        if format_of(Path(sources.files[0])):
+            if len(sources.files) != 2 or only or test or label or online:
+                raise InputError("a plain network takes one table of cases, and no --only, --online, --test or --label")
+            result: Any = sources.plain().fit(sources.files[1], **options)
+            fit = result.fitted
+        else:
+            out = out and turtle_path(out)
+            fit = result = fit_files(sources.files, sources.options, only or (), options)
+            score = result.score(*test or (), labels=label or ()) if test or label else None
+        assert fit
+        if out:
+            result.save(out)
+        if style is Format.JSON:
+            print(output.as_json(_as_data(fit, score, identify)))
+        elif style is Format.CSV:
+            print(output.as_csv(_ESTIMATES, _rows(fit, is_whole=True)))
+        else:
+            ending = f"Wrote {out}." if out else "Nothing was written. To keep the result, give --out."
+            print("\n\n".join([*_report(fit, identify), *(_scores(score, bool(test)) if score else ()), ending]))
     if fit.converged is False:
         output.complain("note", "EM has not converged. Raise --max-iterations")
 

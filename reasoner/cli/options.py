@@ -27,6 +27,9 @@ Nodes = Annotated[list[str] | None, typer.Option("-q", "--query", metavar="NODEâ
 Findings = Annotated[list[str] | None, typer.Option("-e", "--finding", help="A finding, such as 'hostile(c1) = true'.")]
 Do = Annotated[list[str] | None, typer.Option(help="An intervention, such as 'speed(c3) = fast'.")]
 AsOf = Annotated[int | None, typer.Option(metavar="STEP", help="Leave out the findings after this step.")]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Run on the Dask cluster of this scheduler: tcp://HOST:8786.")
+]
 
 
 @dataclass

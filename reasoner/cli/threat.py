@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from reasoner.cli import output, reports
-from reasoner.cli.options import Sources, Style, with_sources
+from reasoner.cli.options import Scheduler, Sources, Style, with_sources
 from reasoner.cli.output import Format
 from reasoner.model.errors import QueryError, ReasonerWarning
 from reasoner.model.text import as_table, cell_text, printable
@@ -36,23 +36,27 @@ def threat(
     style: Style = Format.TABLE,
     out: reports.Out = None,
     plot: reports.Plot = None,
+    scheduler: Scheduler = None,
     stream: Annotated[bool, _live("Follow CSV on standard input, header first.", "--stream")] = False,
     window: Annotated[int, _live("How many steps late a reading may be.", min=0)] = 10,
     leap: Annotated[int, _live("A row further ahead than this waits for a second one.", min=1)] = 50,
 ) -> None:
     """Assess the threat to underwater vehicles, from a fleet and a log or a live stream."""
-    from reasoner import questions
+    from reasoner import cluster, questions
 
     if not stream:
-        reports.answer(
-            sources,
-            "threat",
-            lambda kb: questions.threat(kb, ahead, now=now, silence=silence),
-            lambda result: render(result, style),
-            out,
-            plot,
-        )
+        with cluster(scheduler):
+            reports.answer(
+                sources,
+                "threat",
+                lambda kb: questions.threat(kb, ahead, now=now, silence=silence),
+                lambda result: render(result, style),
+                out,
+                plot,
+            )
         return
+    if scheduler:
+        raise QueryError("a stream is answered a step at a time, so it takes no --scheduler")
     if out or plot or now is not None:
         raise QueryError("a stream keeps no history, so it takes no --out, --plot or --now. Save --format csv instead")
     from reasoner.cli.rows import arrivals

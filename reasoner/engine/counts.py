@@ -4,6 +4,7 @@ An entry of the pool times the gradient to it is the expected number of times th
 """
 
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -91,14 +92,21 @@ class _Part:
     """Factors that share a plan. Equal rows are run once."""
 
     def __init__(self, engine: Engine, factors: Factors, codes: Ints, copies: int, tables: Ints, wanted: Flags) -> None:
-        self._engine, self._factors, self._tables, self._wanted = engine, factors, tables, np.flatnonzero(wanted)
+        self._factors, self._tables, self._wanted = factors, tables, np.flatnonzero(wanted)
+        self._memory, self._too_large = engine.settings.memory, engine.too_large
         first, group = distinct_rows(codes.T) if len(codes) else (np.zeros(1, int), np.zeros(codes.shape[1], int))
         self._codes, self._weights = np.ascontiguousarray(codes[:, first]), copies * np.bincount(group)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Another process plans for itself. A plan that is too large is refused here, where variables have names."""
+        self._planned(self._wanted)
+        planless = {name: value for name, value in vars(self).items() if name not in ("_forward", "_both_ways")}
+        return planless | {"_too_large": None}
+
     def _planned(self, derivatives: Ints) -> Plan:
-        plan = Plan(self._factors, NOTHING, self._engine.settings.memory, len(self._weights), derivatives, uses=_USES)
+        plan = Plan(self._factors, NOTHING, self._memory, len(self._weights), derivatives, uses=_USES)
         if not plan.is_affordable:
-            raise self._engine.too_large(plan.price)
+            raise self._too_large(plan.price)
         return plan
 
     @cached_property

@@ -7,7 +7,6 @@ the factored filter of Boyen and Koller (1998). Time is cut into stretches that 
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +22,16 @@ _SHORTEST_RUN = 32
 
 Readings = Callable[[int, int], tuple[Ints, Floats]]
 """The `readings` and `weights` of a `Window`, for the steps from one to another."""
+
+
+class Recorded(NamedTuple):
+    """`Readings` from step 0 as plain arrays, which can be sent to another process."""
+
+    readings: Ints
+    weights: Floats
+
+    def __call__(self, first: int, last: int) -> tuple[Ints, Floats]:
+        return self.readings[first : last + 1], self.weights
 
 
 class Impossible(Exception):
@@ -74,9 +83,14 @@ class Slice:
         self._line = np.full(len(factors.variables), -1)
         self._line[targets.variables] = targets.at
         self._alike = alike(self._factors, self._line >= 0, self._kind, BLOCK // 4)
-        self.sweeps = cache(self._sweeps)
+        self._sweeps: dict[bool, list[Sweep]] = {}
 
-    def _sweeps(self, forwards: bool) -> list[Sweep]:
+    def sweeps(self, forwards: bool) -> list[Sweep]:
+        if forwards not in self._sweeps:
+            self._sweeps[forwards] = self._planned(forwards)
+        return self._sweeps[forwards]
+
+    def _planned(self, forwards: bool) -> list[Sweep]:
         found = [
             Sweep(self._factors, *rows, self._kind, self._place, self._line, self._memory, forwards)
             for rows in self._alike
@@ -111,6 +125,14 @@ class Chain:
         )
         self._through(window, -1, -1, forwards=True)
         return window.past[0]
+
+    def answers(self, readings: Readings, last: int, end: int, lag: int | None) -> Floats:
+        """A row of marginals for each step to `last`, given `lag` later steps or all, but none after `end`."""
+        answers = np.empty((last + 1, self.lines))
+        filtered = (run[:2] for run in self.filter(readings, self.initial(), 0, end)) if lag == 0 else None
+        for first, some in filtered or self.smooth(readings, end, lag):
+            answers[first : first + len(some)] = some[: max(last + 1 - first, 0)]
+        return answers
 
     def filter(self, readings: Readings, belief: Floats, first: int, last: int) -> Iterator[tuple[int, Floats, Floats]]:
         """Runs of steps: the first, a row of marginals a step, and the belief after them. Memory is constant."""

@@ -3,19 +3,22 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
+from operator import call
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from reasoner.engine.plan import WORK
-from reasoner.engine.temporal import Impossible, Unaffordable
+from reasoner.engine.temporal import Impossible, Recorded, Unaffordable
 from reasoner.grounding.findings import Findings
 from reasoner.grounding.series import Feed, Series, slice_lag
 from reasoner.grounding.situation import Intervention, Situation, Target
 from reasoner.grounding.slices import Slicer
 from reasoner.grounding.world import key_of, split
 from reasoner.language.theory import Variable
-from reasoner.model.arrays import Floats, Ints
+from reasoner.model.arrays import Flags, Floats, Ints
+from reasoner.model.cluster import cluster_threads, spread
 from reasoner.model.errors import ContradictionError, ModelError, TooLargeError
 
 ANSWER_BYTES = 2**32
@@ -49,8 +52,9 @@ class Sliced:
         lag: int,
     ) -> None:
         self.series, self._wanted = Series(situation.findings.world), wanted
-        self._numbers = [self.series.number(*one) for one in wanted]
-        self._targets = np.unique(np.concatenate([rows[:0], *self._numbers]))
+        self._observed, self._rows, self._lag = observed, rows, lag
+        self.numbers = [self.series.number(*one) for one in wanted]
+        self._targets = np.unique(np.concatenate([rows[:0], *self.numbers]))
         seen = np.concatenate([rows[:0], *(self.series.number(*one) for one in observed)])
         self.observed = seen[self.series.is_timed[seen]]
         self._slicer = Slicer(
@@ -59,6 +63,18 @@ class Sliced:
         self.is_exact = not self._slicer.is_factored.any()
         self.chain, self.horizon = self._slicer.chain, self._slicer.horizon
 
+    def shares(self, count: int) -> Ints:
+        """Deal the series into so many shares, keeping together those that depend on each other."""
+        return np.unique(self._slicer.independent_parts(), return_inverse=True)[1] % count
+
+    def part(self, situation: Situation, is_kept: Flags, last: int) -> "Sliced":
+        """The chain of some series alone. Findings without time may bear on any of them, so all are kept."""
+
+        def kept(some: Sequence[Wanted]) -> list[Wanted]:
+            return [(v, subjects[is_kept[self.series.find(v, subjects)] | (not v.timed)]) for v, subjects in some]
+
+        return Sliced(situation, kept(self._wanted), kept(self._observed), self._rows, last, self._lag)
+
     def feed(self, findings: Findings, rows: Ints) -> Feed:
         return Feed(findings, self.series, self.observed, rows)
 
@@ -66,7 +82,7 @@ class Sliced:
         """From a row of lines for each step from `first` on."""
         states, found = self.series.states[self._targets], []
         starts, steps = np.cumsum(states) - states, first + np.arange(len(answers))
-        for (variable, _), numbers in zip(self._wanted, self._numbers, strict=True):
+        for (variable, _), numbers in zip(self._wanted, self.numbers, strict=True):
             at, size = self._targets.searchsorted(numbers), len(variable.states)
             values = answers[:, starts[at][:, None] + np.arange(size)].swapaxes(0, 1)
             if size == 1:
@@ -148,19 +164,32 @@ def by_slices(
         if passes * (end + 1) * len(sliced.series) <= _UNROLLED:
             with suppress(TooLargeError):
                 return _unrolled(situation, wanted, last, lag, as_of, (), WORK / 2 / passes)
-    chain, feed, answers = sliced.chain, sliced.feed(findings, timed), np.empty((last + 1, sliced.chain.lines))
     try:
-        runs = (
-            (run[:2] for run in chain.filter(feed, chain.initial(), 0, end))
-            if lag == 0
-            else chain.smooth(feed, end, lag)
-        )
-        for first, some in runs:
-            answers[first : first + len(some)] = some[: max(last + 1 - first, 0)]
+        if cluster_threads():
+            return _on_cluster(situation, sliced, timed, last, end, lag)
+        return sliced.courses(sliced.chain.answers(sliced.feed(findings, timed), last, end, lag), 0)
     except Impossible as impossible:
         situation.case([], max(impossible.args[0], 0))  # names the findings in conflict
         raise ContradictionError(f"the findings up to step {impossible.args[0]} cannot all be true") from None
-    return sliced.courses(answers, 0)
+
+
+def _on_cluster(situation: Situation, whole: Sliced, rows: Ints, last: int, end: int, lag: int | None) -> list[Course]:
+    """Each worker gets the chain and the readings of some entities, which are independent of all the others."""
+    findings, count = situation.findings, 2 * cluster_threads()
+    share_of = whole.shares(count) if whole.is_exact else np.zeros(len(whole.series), np.int64)
+    share_of_row = np.empty(len(rows), np.int64)
+    for variable, same, keys in findings.by_variable(rows):
+        share_of_row[same] = share_of[whole.series.find(variable, split(keys)[0])]
+    parts = {share: whole.part(situation, share_of == share, end) for share in np.unique(share_of).tolist()}
+    tasks = (
+        partial(part.chain.answers, Recorded(*part.feed(findings, rows[share_of_row == share])(0, end)), last, end, lag)
+        for share, part in parts.items()
+    )
+    found = whole.courses(np.full((last + 1, whole.chain.lines), np.nan), 0)
+    for (share, part), answers in zip(parts.items(), spread(call, tasks), strict=True):
+        for course, numbers, some in zip(found, whole.numbers, part.courses(answers, 0), strict=True):
+            course.values[share_of[numbers] == share] = some.values
+    return found
 
 
 def posteriors(

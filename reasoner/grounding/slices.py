@@ -164,9 +164,13 @@ class Slicer:
                 number, room, owner = number + 1, np.log2(min(CLUSTER, limit)), series.owners[one]
             cluster[one], room = number, room - bits[one]
         if is_factored.any():
-            wider = self._parts(np.ones(count, bool))
+            wider = self.independent_parts()
             is_factored = np.isin(wider, wider[is_factored])
         return cluster, is_factored
+
+    def independent_parts(self) -> Ints:
+        """A number for each series, which is the same for all that depend on each other."""
+        return self._parts(np.ones(len(self._series), bool))
 
     def _parts(self, matters: Flags) -> Ints:
         """Which series the ancestors of those that matter connect, at any step."""

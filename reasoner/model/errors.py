@@ -33,6 +33,10 @@ class TooLargeError(ReasonerError):
     """The work is past a stated limit. Raised before the memory is taken."""
 
 
+class ClusterError(ReasonerError):
+    """The cluster cannot be reached, or cannot finish the work."""
+
+
 class ReasonerWarning(UserWarning):
     """Something in the input has no effect, or a result that has no room for a label is approximate."""
 
