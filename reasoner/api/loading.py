@@ -13,7 +13,8 @@ from reasoner.exchange.formats import format_of
 from reasoner.graph.columns import Sheet
 from reasoner.graph.documents import SHIPPED_BASE, Library, shipped
 from reasoner.graph.entailment import check_consistency, check_units, entail, uncovered
-from reasoner.graph.mapping import TableOptions, read_table, read_tables
+from reasoner.graph.influences import read_sheets
+from reasoner.graph.mapping import TableOptions, read_table
 from reasoner.graph.naming import Naming
 from reasoner.graph.readings import OBSERVATION_PROPERTIES, Readings, Signature, from_graph
 from reasoner.graph.sheet import TABLE_SUFFIXES
@@ -83,16 +84,17 @@ def assemble(
     gate = faults.raise_any if stop_early else lambda: None
 
     library = Library(Graph(), faults)
-    sheets = []
+    tabulars = []
     for source in sources:
         with faults.collect():
             if (tabular := as_table(source)) is not None:
-                sheets += read_tables(tabular, options)
+                tabulars.append(tabular)
             elif _is_a(source, "rdflib", "Graph"):
                 library.read_rdflib(source)  # type: ignore[arg-type]
             else:
                 library.read(_path(source))
     library.resolve_imports()
+    sheets = read_sheets(tabulars, library, options, faults)
     if sheets and len(library.documents) == 1 and not faults.errors:
         cause = "a table needs a model that gives its columns meaning. Load one too: a file of yours, or threat"
         raise InputError(f"{sheets[0].source}: {cause}")
