@@ -6,6 +6,7 @@ import socket
 import pytest
 import rdflib
 from conftest import ENDURANCE, HARBOUR, VOCABULARY, fragment
+from owlapi import SYNTAXES
 
 import reasoner
 
@@ -25,9 +26,12 @@ def test_rdflib_graphs_in_any_order():
     assert kb.ask("danger(:uuv1)")["High"] == HIGH
 
 
-@pytest.mark.parametrize("syntax", ["rdfxml", "turtle", "jsonld"])
+@pytest.mark.parametrize("syntax", SYNTAXES)
 def test_files_as_the_owl_api_saves_them(shared, syntax):
-    assert reasoner.load(shared / f"cases/protege/harbour-{syntax}.owl").ask("danger(uuv1)")["High"] == HIGH
+    path = shared / f"cases/protege/harbour-{syntax}.owl"
+    kb = reasoner.load(path)
+    assert kb.ask("danger(:uuv1)")["High"] == HIGH
+    assert kb.sparql("ASK { :c2 a :Contact }")
 
 
 @pytest.mark.parametrize(
@@ -36,12 +40,12 @@ def test_files_as_the_owl_api_saves_them(shared, syntax):
         ("<urn:a> <urn:b> 1 .\n<urn:a> oops .", "line 2, column 9"),
         ('<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">\n', "line 2, column 1: no element found"),
         ('{"@id": ', "line 1"),
-        ("Prefix(:=<urn:a#>)\nOntology()", "Functional syntax is not supported"),
+        ("format-version: 1.2\n", "OBO format is not supported"),
         ("a\0b", "not UTF-8"),
         ('{"urn:a":' * 300 + "1" + "}" * 300, "deeper than the limit"),
         ('<!DOCTYPE r [<!ENTITY a "' + "x" * 200 + '"><!ENTITY b "' + "&a;" * 200 + '">]><r/>', "entity b is longer"),
     ],
-    ids=["turtle", "cut xml", "cut json", "functional", "binary", "deep json", "xml entities"],
+    ids=["turtle", "cut xml", "cut json", "obo", "binary", "deep json", "xml entities"],
 )
 def test_a_broken_file_is_refused_with_its_place(write, text, message):
     with pytest.raises(reasoner.InputError, match=f"broken.owl.*{message}"):
@@ -224,9 +228,8 @@ def test_a_subproperty_of_label(model):
     assert model(':name rdfs:subPropertyOf rdfs:label . :x :name "X" .').sparql('ASK { :x rdfs:label "X" }')
 
 
-@pytest.mark.parametrize("encoding", ["Shift_JIS", "utf8x"])
-def test_an_odd_xml_encoding(write, encoding):
-    text = f'<?xml version="1.0" encoding="{encoding}"?><r/>'
+def test_an_odd_xml_encoding(write):
+    text = '<?xml version="1.0" encoding="utf8x"?><r/>'
     with pytest.raises(reasoner.InputError, match="encoding"):
         reasoner.load(write("a.owl", text))
     write("b.owl", HARBOUR[0].read_text())

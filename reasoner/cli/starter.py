@@ -5,7 +5,9 @@ from importlib.resources import files
 from pathlib import Path
 
 from reasoner.cli.output import write_files
-from reasoner.graph.documents import CATALOG, SHIPPED_BASE, shipped
+from reasoner.graph.imports import CATALOG
+from reasoner.graph.package import shipped
+from reasoner.graph.terms import SHIPPED_BASE
 
 _FILES = ("model.ttl", "world.ttl", "log.csv")
 

@@ -1,4 +1,4 @@
-"""Reading RDF documents and their imports, from this machine only."""
+"""Reading ontology documents and their imports, from this machine only."""
 
 import re
 from collections import defaultdict
@@ -9,29 +9,27 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import unquote, urlsplit
-from xml.etree import ElementTree
 
 import pyoxigraph as ox
 
+from reasoner.graph.imports import Finder, key, not_found
 from reasoner.graph.package import shipped as shipped
 from reasoner.graph.store import Graph
-from reasoner.graph.syntaxes import declared_prefixes, syntax_message, syntax_of, vet_document
+from reasoner.graph.syntaxes import Translation, as_utf8, rdf_syntax, translation
+from reasoner.graph.syntaxes.rdf import declared_prefixes, is_prefix, syntax_message, vet_document
 from reasoner.graph.terms import MEBN, PREFIXES, iri, is_iri, namespace, plain
 from reasoner.graph.terms import SHIPPED_BASE as SHIPPED_BASE
 from reasoner.graph.vocabulary import reach
-from reasoner.model.errors import Faults, InputError, ModelError, listing, suggest
+from reasoner.model.errors import Faults, InputError, ModelError, ReasonerError, listing
 from reasoner.model.files import read_bytes
 
 if TYPE_CHECKING:
     import rdflib
 
-CATALOG = "catalog-v001.xml"
 SETTINGS = ("bands", "unit", "combine", "stepDuration", "start")
 """The annotations that an importing ontology may replace."""
 
-_SUFFIXES = {".ttl", ".owl", ".rdf", ".xml", ".nt", ".jsonld", ".json", ".n3"}
-_BOM = b"\xef\xbb\xbf"
+_PR_OWL = re.compile(r"http://www\.pr-owl\.org/pr-owl(2|2rl)?\.owl[#/]?")  # its terms are built into the translator
 
 
 @dataclass(eq=False)
@@ -41,6 +39,7 @@ class Document:
     imports: list["Document"] = field(default_factory=list)
     prefixes: dict[str, str] = field(default_factory=dict)
     is_turtle: bool = True
+    importer: "Document | None" = None  # the one for which it was first looked for
 
     @property
     def is_shipped(self) -> bool:
@@ -49,15 +48,36 @@ class Document:
     @cached_property
     def text(self) -> str:
         """The file again, read only to say where a fault is."""
-        with suppress(OSError, UnicodeDecodeError):
+        with suppress(InputError):
             if self.path and self.path.is_file():
-                return self.path.read_bytes().decode("utf-8-sig")
+                return as_utf8(self.name, read_bytes(self.path)).decode(errors="replace")
         return ""
 
-    def spelling(self, term: str) -> str:
+    @cached_property
+    def _translation(self) -> Translation | None:
+        return translation(self.name, self.text.encode(), self.base) if self.text else None
+
+    @property
+    def base(self) -> str | None:
+        return self.path.as_uri() if self.path else None
+
+    def folders(self) -> list[Path]:
+        """Where its imports may be. Protégé looks from the file that was opened, however deep the import."""
+        own = [self.path.parent] if self.path and not self.is_shipped else []
+        return list(dict.fromkeys(own + (self.importer.folders() if self.importer else [])))
+
+    def line_of(self, *terms: str) -> int | None:
+        """The line where these terms first follow each other."""
+        if self._translation:
+            return self._translation.line_of(terms)
+        statement = r"(?:(?!\.\s*\n).){0,2000}?".join(map(self._spelling, terms))
+        found = re.search(statement, self.text, re.DOTALL)
+        return self.text.count("\n", 0, found.end()) + 1 if found else None
+
+    def _spelling(self, term: str) -> str:
         """A pattern for the ways in which this document can write a term."""
         home = namespace(term)
-        if not is_iri(term) or not (self.is_turtle or _key(home) in self.text):
+        if not is_iri(term) or not (self.is_turtle or key(home) in self.text):
             return "(?!)"
         own = (rf"(?<![\w-]){re.escape(prefix)}:" for prefix, address in self.prefixes.items() if address == home)
         openings = "|".join([re.escape(home), "<#?", *own]) if self.is_turtle else '[:#/;<"]'
@@ -83,6 +103,7 @@ class Library:
         self.settings: dict[tuple[str, str], list[tuple[str, Document]]] = defaultdict(list)
         self._ontologies: dict[str, Document] = {}
         self._wanted: list[tuple[Document, str]] = []
+        self.unreadable: dict[Path, ReasonerError] = {}
 
     def read(self, path: Path) -> Document:
         where = path.resolve()
@@ -90,8 +111,18 @@ class Library:
         if known := next((document for document in self.documents if document.path == where), None):
             return known
         document = Document(path.name if where in shipped().values() else str(path), where)
-        self._load(document, read_bytes(path).removeprefix(_BOM))
+        try:
+            self._load(document, as_utf8(document.name, read_bytes(path)))
+        except ReasonerError as error:
+            self.unreadable[where] = error
+            raise
         return document
+
+    def read_text(self, name: str, text: str) -> None:
+        """Load a document that is in no file."""
+        document = Document(name, None)
+        document.text = text
+        self._load(document, text.encode())
 
     def read_rdflib(self, graph: "rdflib.Graph") -> None:
         try:
@@ -99,27 +130,49 @@ class Library:
         except Exception as error:  # rdflib raises the bare class for an invalid IRI
             raise InputError(f"the rdflib graph: {error}") from None
         prefixes = {prefix: str(address) for prefix, address in graph.namespaces()}
-        usable = {prefix: address for prefix, address in prefixes.items() if _is_prefix(prefix, address)}
+        usable = {prefix: address for prefix, address in prefixes.items() if is_prefix(prefix, address)}
         self._load(Document("the rdflib graph", None, prefixes=usable), data)
 
     def resolve_imports(self) -> None:
         """Load what the documents import, and the model language's own vocabulary."""
+        finder, missing = Finder(), []
         while self._wanted:
             importer, address = self._wanted.pop(0)
             with self._faults.collect():
-                imported = self._ontologies.get(_key(address)) or self.read(_locate(address, importer))
-                importer.imports.append(imported)
-        if _key(MEBN) not in self._ontologies:
+                if known := self._ontologies.get(key(address)):
+                    importer.imports.append(known)
+                elif path := finder.find(address, importer.name, importer.folders()):
+                    importer.imports.append(self._read_import(path, importer))
+                else:
+                    missing.append((importer, address))
+        for importer, address in missing:
+            if known := self._ontologies.get(key(address)):  # another importer has found it since
+                importer.imports.append(known)
+            else:
+                self._faults.add(not_found(address, importer.name))
+        if key(MEBN) not in self._ontologies:
             self.read(shipped()["mebn"])
         if len(homes := self.homes()) == 1:
             self.graph.prefixes[""] = homes.pop()
+
+    def _read_import(self, path: Path, importer: Document) -> Document:
+        if path.resolve() in self.unreadable:  # the same message again, so that it is shown once
+            raise self.unreadable[path.resolve()]
+        before, document = len(self.documents), self.read(path)
+        if len(self.documents) > before:
+            document.importer = importer
+        return document
 
     def homes(self) -> set[str]:
         """What `:` could mean outside the files. A document with MFrags decides, an importer first."""
         own = [document for document in self.documents if "" in document.prefixes and not document.is_shipped]
         holders = {document for triple, document in self.stated_in.items() if triple[2] == iri("mebn:MFrag")} & {*own}
         first = [document for document in holders if not any(other.replaces(document) for other in holders)]
-        return {document.prefixes[""] for document in first or own}
+        if own:
+            return {document.prefixes[""] for document in first or own}
+        # Protégé saves JSON-LD with no prefixes at all. Inside an MFrag, `:` is its own namespace.
+        fragments = (triple[0] for triple in self.stated_in if triple[2] == iri("mebn:MFrag"))
+        return {namespace(term) for term in fragments if is_iri(term) and not term.startswith(SHIPPED_BASE, 1)}
 
     def setting(self, name: str, subject: str) -> tuple[str, Document] | None:
         """The value of a setting that no other document replaces, and where it is stated."""
@@ -132,31 +185,40 @@ class Library:
     def locate(self, *terms: str) -> str:
         """The start of a message: the user's file and line where these terms first follow each other."""
         for document in self.documents:
-            statement = r"(?:(?!\.\s*\n).){0,2000}?".join(map(document.spelling, terms))
-            if not document.is_shipped and (found := re.search(statement, document.text, re.DOTALL)):
-                return f"{document.name}, line {document.text.count(chr(10), 0, found.end()) + 1}: "
+            if not document.is_shipped and (line := document.line_of(*terms)):
+                return f"{document.name}, line {line}: "
         return ""
 
     def _load(self, document: Document, data: bytes) -> None:
-        syntax, base = syntax_of(document.name, data), document.path.as_uri() if document.path else None
+        if translated := translation(document.name, data, document.base):
+            self.graph.store.load(translated.ntriples(), ox.RdfFormat.N_TRIPLES)
+            document.prefixes |= {p: address for p, address in translated.prefixes.items() if is_prefix(p, address)}
+        else:
+            self._load_rdf(document, data)
+        for prefix in filter(None, document.prefixes):
+            self.graph.prefixes.setdefault(prefix, document.prefixes[prefix])
+        self.documents.append(document)
+        self._take_note(document)
+
+    def _load_rdf(self, document: Document, data: bytes) -> None:
+        syntax = rdf_syntax(document.name, data)
         vet_document(document.name, data, syntax)
-        parser = ox.parse(data, syntax, base_iri=base, rename_blank_nodes=True)
+        parser = ox.parse(data, syntax, base_iri=document.base, rename_blank_nodes=True)
         try:
-            self.graph.store.load(data, syntax, base_iri=base)
+            self.graph.store.load(data, syntax, base_iri=document.base)
         except (SyntaxError, ValueError):
             self._load_what_parses(document, parser)
         else:
             list(islice(parser, 100))
         document.is_turtle = syntax == ox.RdfFormat.TURTLE
         # The parser knows only the prefixes that it has passed, and a large file is not worth parsing twice.
-        late = {p: address for p, address in declared_prefixes(data) if document.is_turtle and _is_prefix(p, address)}
+        late = {p: address for p, address in declared_prefixes(data) if document.is_turtle and is_prefix(p, address)}
         document.prefixes |= late | parser.prefixes
-        for prefix in filter(None, document.prefixes):
-            self.graph.prefixes.setdefault(prefix, document.prefixes[prefix])
         if list(self.graph.store.named_graphs()):  # JSON-LD can name its graph
             self.graph.update("INSERT { ?s ?p ?o } WHERE { GRAPH ?g { ?s ?p ?o } } ; DROP NAMED")
-        self.documents.append(document)
 
+    def _take_note(self, document: Document) -> None:
+        """Remember which of the statements about ontologies, theories and settings are this document's."""
         watched = "mebn:resident mebn:context mebn:derived mebn:partOf mebn:overrides owl:imports owl:versionIRI"
         for triple in self.graph.rows(
             f"SELECT ?s ?p ?o {{ {{ VALUES ?p {{ {watched} }} ?s ?p ?o }} UNION "
@@ -165,10 +227,10 @@ class Library:
             if triple not in self.stated_in:
                 self.stated_in[triple] = document
                 subject, predicate, value = (term[1:-1] for term in triple)
-                if predicate.endswith("#imports"):
+                if predicate.endswith("#imports") and not _PR_OWL.fullmatch(value):
                     self._wanted.append((document, value))
                 elif predicate.endswith("#versionIRI") or value == PREFIXES["owl"] + "Ontology":
-                    self._ontologies.setdefault(_key(value if predicate.endswith("IRI") else subject), document)
+                    self._ontologies.setdefault(key(value if predicate.endswith("IRI") else subject), document)
         # Settings leave the store until it is known which of them win.
         for setting in SETTINGS:
             for subject, value in self.graph.pairs(f"mebn:{setting}"):
@@ -204,73 +266,3 @@ def winner(
         values = listing(f"'{plain(value)}' in {document.name}" for value, document in standing.values())
         raise ModelError(f"the {what} is stated more than once: {values}. Keep one, or let one file import the other")
     return next(iter(standing.values()), None)
-
-
-def _is_prefix(prefix: str, address: str) -> bool:
-    try:
-        return not list(ox.parse(f"@prefix {prefix}: <{address}> .", ox.RdfFormat.TURTLE))
-    except (SyntaxError, ValueError):
-        return False
-
-
-def _key(address: str) -> str:
-    return address.rstrip("#/")
-
-
-def _locate(address: str, importer: Document) -> Path:
-    """Find an import in the package, in Protégé's catalog or among the importer's sibling files."""
-    if _key(address).startswith(SHIPPED_BASE) and (own := shipped().get(_key(address).removeprefix(SHIPPED_BASE))):
-        return own
-    if importer.path:
-        folder = importer.path.parent
-        for location in (_catalog(folder).get(_key(address)), address):
-            if location and (path := _local_path(location, folder)) and path.is_file():
-                return path
-        for path in sorted(folder.iterdir()):
-            if path.suffix.lower() in _SUFFIXES and path.is_file() and _declares(path, address):
-                return path
-    hint = suggest(_key(address), (SHIPPED_BASE + name for name in shipped())) if "maritime-" in address else ""
-    raise InputError(
-        f"{importer.name} imports <{address}>, which is not among the files given, beside it or in {CATALOG}. "
-        f"Nothing is fetched from the network{hint}"
-    )
-
-
-def _local_path(location: str, folder: Path) -> Path | None:
-    from urllib.request import url2pathname
-
-    parts = urlsplit(location)
-    if parts.scheme not in ("", "file") or parts.netloc not in ("", "localhost"):
-        return None
-    path = url2pathname(parts.path) if parts.scheme else unquote(parts.path)
-    # On Windows, two leading slashes name another machine.
-    return None if re.match(r"[/\\]{2}", path) else folder / path
-
-
-def _catalog(folder: Path) -> dict[str, str]:
-    if not (folder / CATALOG).is_file():
-        return {}
-    try:
-        entries = ElementTree.fromstring(read_bytes(folder / CATALOG)).iterfind(".//{*}uri")
-    except (ElementTree.ParseError, LookupError, ValueError) as error:
-        raise InputError(f"{folder / CATALOG}: {error}") from None
-    return {_key(entry.get("name", "")): entry.get("uri", "") for entry in entries}
-
-
-def _declares(path: Path, address: str) -> bool:
-    """Whether a file is the ontology with this IRI or version IRI. Its header is near the top."""
-    try:
-        with path.open("rb") as file:
-            data = file.read(2**20).removeprefix(_BOM)
-        syntax = syntax_of(path.name, data)
-        vet_document(path.name, data, syntax, is_whole=False)
-        for quad in ox.parse(data, syntax, base_iri=path.as_uri()):
-            if quad.object == ox.NamedNode(PREFIXES["owl"] + "Ontology"):
-                named = str(quad.subject)
-            else:
-                named = str(quad.object) if quad.predicate.value.endswith("#versionIRI") else ""
-            if _key(named[1:-1]) == _key(address):
-                return True
-    except (InputError, OSError, SyntaxError, ValueError):
-        pass
-    return False

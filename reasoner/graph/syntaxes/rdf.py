@@ -1,37 +1,15 @@
-"""Telling the RDF syntaxes apart, and saying what is wrong with a document."""
+"""Around the store's own parsers: what they must not be given, and what they leave unsaid."""
 
 import re
 from collections.abc import Iterator
-from xml.parsers import expat
 
 import numpy as np
 import pyoxigraph as ox
 
+from reasoner.graph.syntaxes.markup import xml_parser
 from reasoner.model.errors import InputError
 
 JSON_NESTING = 200
-ENTITY_LENGTH = 10_000
-
-_JSON = re.compile(rb"\s*(\{|\[\s*\{|\[\s*\]\s*$)")
-_XML = re.compile(rb"\s*<([?!]|[\w:.-]+\s)")
-_OTHER_SYNTAXES = {
-    "OWL/XML": re.compile(rb"^\s*<Ontology\s", re.MULTILINE),
-    "OWL Functional syntax": re.compile(rb"^(Prefix|Ontology)\s*\(", re.MULTILINE),
-    "Manchester syntax": re.compile(rb"^(Prefix|Ontology): ", re.MULTILINE),
-}
-
-
-def syntax_of(name: str, data: bytes) -> ox.RdfFormat:
-    """Protégé names every syntax `.owl`, so the content decides."""
-    opening = data[:8192]
-    if b"\0" in opening:
-        raise InputError(f"{name}: this is not UTF-8 text. Save it as Turtle or RDF/XML in UTF-8")
-    for other, sign in _OTHER_SYNTAXES.items():
-        if sign.search(opening) and not re.search(rb"@prefix|<rdf:RDF", opening):
-            raise InputError(f"{name}: {other} is not supported. Save it as Turtle or RDF/XML")
-    if _JSON.match(opening):
-        return ox.RdfFormat.JSON_LD
-    return ox.RdfFormat.RDF_XML if _XML.match(opening) else ox.RdfFormat.TURTLE
 
 
 def vet_document(name: str, data: bytes, syntax: ox.RdfFormat, is_whole: bool = True) -> None:
@@ -41,25 +19,15 @@ def vet_document(name: str, data: bytes, syntax: ox.RdfFormat, is_whole: bool = 
         if np.where(np.isin(marks, list(b"[{")), 1, -1).cumsum().max(initial=0) > JSON_NESTING:
             raise InputError(f"{name}: the JSON nests deeper than the limit of {JSON_NESTING}")
     elif syntax == ox.RdfFormat.RDF_XML:
-        lengths: dict[str, int] = {}
-
-        def declare(entity: str, _is_parameter: bool, text: str | None, *_: object) -> None:
-            lengths[entity] = len(text or "") + sum(lengths.get(used, 0) for used in re.findall("&(.+?);", text or ""))
-            if lengths[entity] > ENTITY_LENGTH:
-                raise InputError(
-                    f"{name}: the XML entity {entity} is longer than the limit of {ENTITY_LENGTH:,} characters"
-                )
-
-        parser = expat.ParserCreate()
-        parser.EntityDeclHandler = declare
-        try:
+        with xml_parser(name) as parser:
             parser.Parse(data, is_whole)
-        except expat.ExpatError as error:
-            raise InputError(
-                f"{name}, line {error.lineno}, column {error.offset + 1}: {expat.ErrorString(error.code)}"
-            ) from None
-        except (LookupError, ValueError) as error:
-            raise InputError(f"{name}: its XML encoding cannot be read ({error}). Save it as UTF-8") from None
+
+
+def is_prefix(prefix: str, address: str) -> bool:
+    try:
+        return not list(ox.parse(f"@prefix {prefix}: <{address}> .", ox.RdfFormat.TURTLE))
+    except (SyntaxError, ValueError):
+        return False
 
 
 def declared_prefixes(data: bytes) -> Iterator[tuple[str, str]]:

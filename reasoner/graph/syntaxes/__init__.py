@@ -1,0 +1,95 @@
+"""The syntaxes that Protégé saves. It names them all `.owl`, so the content decides."""
+
+import codecs
+import re
+from collections.abc import Iterator
+
+import pyoxigraph as ox
+
+from reasoner.graph.syntaxes.functional import Functional
+from reasoner.graph.syntaxes.manchester import Manchester
+from reasoner.graph.syntaxes.owlxml import OwlXml
+from reasoner.graph.syntaxes.rdf import syntax_message, vet_document
+from reasoner.graph.syntaxes.translating import Translation as Translation
+from reasoner.graph.syntaxes.translating import written
+from reasoner.model.errors import InputError
+
+_COMMENTS = rb"(?:\s++|#[^\r\n]*+)*+"
+_FUNCTIONAL = re.compile(_COMMENTS + rb"(Prefix|Ontology)\s*\(")
+_MANCHESTER = re.compile(_COMMENTS + rb"(Prefix:\s*[^\s<:]*:|Ontology:)")
+_TURTLE = re.compile(_COMMENTS + rb"(?i:@?(prefix|base)\s+\S*\s*<)")
+_JSON = re.compile(rb"\s*(\{|\[\s*\{|\[\s*\]\s*$)")
+_XML = re.compile(rb"\s*<([?!]|[\w:.-]+\s)")
+_XML_ROOT = re.compile(rb"(?:<!--.*?-->|<[?!]|[^<]++)*+<(?:[\w.-]+:)?(\w+)([^<>]*)", re.DOTALL)
+_XML_ENCODING = re.compile(rb"""\s*<\?xml[^<>]*?(\sencoding\s*=\s*["']([\w.:-]+)["'])""")
+_UNREAD = {"the OBO format": b"format-version:", "LaTeX": b"\\documentclass"}
+
+
+def as_utf8(name: str, data: bytes) -> bytes:
+    """A file's text, in whichever encoding its byte-order mark or its XML declaration states."""
+    is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    data = _recoded(name, data, "UTF-16") if is_wide else data.removeprefix(codecs.BOM_UTF8)
+    if (stated := _XML_ENCODING.match(data)) and (encoding := stated[2].decode().upper()) != "UTF-8":
+        data = data[: stated.start(1)] + data[stated.end(1) :]
+        return data if is_wide or encoding == "UTF-16" else _recoded(name, data, encoding)
+    return data
+
+
+def _recoded(name: str, data: bytes, encoding: str) -> bytes:
+    return _text(name, data, encoding).encode()
+
+
+def _text(name: str, data: bytes, encoding: str = "UTF-8") -> str:
+    try:
+        return data.decode(encoding)
+    except LookupError:
+        raise InputError(f"{name}: its XML encoding, {encoding}, is not known. Save it as UTF-8") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{name}, line {line}: this is not {encoding} text. Save it as UTF-8") from None
+
+
+def looks_like_ontology(opening: bytes) -> bool:
+    """Whether the first bytes of a file, in UTF-8, are those of one of the syntaxes."""
+    return any(sign.match(opening) for sign in (_TURTLE, _XML, _JSON, _FUNCTIONAL, _MANCHESTER)) or bool(
+        re.match(_COMMENTS + rb"(<[^<>\s]+>|_:\S+)\s+(<|a\s)", opening)
+    )
+
+
+def translation(name: str, data: bytes, base: str | None) -> Translation | None:
+    """The triples of a document in OWL/XML, Functional or Manchester syntax. None if it is in another."""
+    if _FUNCTIONAL.match(data):
+        return Translation(name, Functional(_text(name, data)))
+    if _MANCHESTER.match(data):
+        return Translation(name, Manchester(_text(name, data)))
+    root = _XML_ROOT.match(data) if _XML.match(data) else None
+    if root and root[1] == b"Ontology" and b"rdf:about" not in root[2]:
+        return Translation(name, OwlXml(name, data, base or ""))
+    return None
+
+
+def rdf_syntax(name: str, data: bytes) -> ox.RdfFormat:
+    opening = data[:8192]
+    if b"\0" in opening:
+        raise InputError(f"{name}: this is not UTF-8 text. If it is an archive, unpack it")
+    for other, sign in _UNREAD.items():
+        if opening.startswith(sign):
+            raise InputError(f"{name}: {other} is not supported. In Protégé, save it in another syntax, such as Turtle")
+    if _JSON.match(opening):
+        return ox.RdfFormat.JSON_LD
+    return ox.RdfFormat.RDF_XML if _XML.match(opening) else ox.RdfFormat.TURTLE
+
+
+def triples(name: str, data: bytes, base: str | None, is_whole: bool = True) -> Iterator[ox.Triple]:
+    """A document's triples, one at a time, with each literal as written. The store would turn 0.70 into 0.7."""
+    data = as_utf8(name, data)
+    if translated := translation(name, data, base):
+        for _, some in translated.axioms():
+            yield from (quad.triple for quad in ox.parse(written(some), ox.RdfFormat.N_TRIPLES))
+        return
+    syntax = rdf_syntax(name, data)
+    vet_document(name, data, syntax, is_whole)
+    try:
+        yield from (quad.triple for quad in ox.parse(data, syntax, base_iri=base))
+    except (SyntaxError, ValueError) as error:
+        raise InputError(syntax_message(name, error)) from None

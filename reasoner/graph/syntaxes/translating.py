@@ -1,0 +1,51 @@
+"""A document in one of OWL's own syntaxes, as triples that know their lines."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+
+from reasoner.graph.syntaxes.structure import Misread, Reader
+from reasoner.graph.syntaxes.triples import Mapper, Triple
+from reasoner.model.errors import InputError
+
+
+class Translation:
+    def __init__(self, name: str, reader: Reader) -> None:
+        self._name, self._reader = name, reader
+
+    @property
+    def prefixes(self) -> dict[str, str]:
+        return self._reader.prefixes
+
+    def axioms(self) -> Iterator[tuple[int, list[Triple]]]:
+        """Where each axiom is, and its triples. They can be read once."""
+        mapper = Mapper()
+        try:
+            for element in self._reader.elements():
+                yield element.at, mapper.triples(element)
+        except Misread as fault:
+            line, column = self._reader.place(fault.at)
+            raise InputError(f"{self._name}, line {line}, column {column}: {fault.cause}") from None
+        except RecursionError:
+            raise InputError(f"{self._name}: an expression is nested too deeply") from None
+
+    def ntriples(self) -> bytes:
+        return "".join(written(triples) for _, triples in self.axioms()).encode()
+
+    def line_of(self, terms: tuple[str, ...]) -> int | None:
+        """The line of the first axiom with this term, or with a triple that starts with these."""
+        return self._reader.place(self._firsts[terms])[0] if terms in self._firsts else None
+
+    @cached_property
+    def _firsts(self) -> dict[tuple[str, ...], int]:
+        firsts: dict[tuple[str, ...], int] = {}
+        with suppress(InputError):  # the file may have changed since it was loaded
+            for at, triples in self.axioms():
+                for triple in triples:
+                    for terms in (*zip(triple), triple[:2], triple):
+                        firsts.setdefault(terms, at)
+        return firsts
+
+
+def written(triples: list[Triple]) -> str:
+    return "".join([f"{subject} {predicate} {value} .\n" for subject, predicate, value in triples])
