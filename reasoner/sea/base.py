@@ -6,10 +6,28 @@ from typing import Literal
 
 import numpy as np
 
+from reasoner.model.errors import InputError
 from reasoner.sea.grids import Bounds, Floats, Grid, Values
 from reasoner.sea.periods import Periods
 
 How = Literal["mean", "min", "max"]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What turns features and reports into densities. The values are knowledge, so they have no defaults here."""
+
+    obstacle_radius: float | None = None  # metres over which an obstacle is spread
+    fishing_radius: float | None = None  # and a fishing vessel
+    coverage_radius: float | None = None  # metres from any AIS report within which a vessel would have been heard
+    longest_silence: float | None = None  # seconds across which a vessel's track is joined
+    dayfirst: bool | None = None  # for dates such as 01/02/2026
+
+    def require(self, name: str) -> float:
+        value = getattr(self, name)
+        if value is None or not 1 <= value <= 1e6:
+            raise InputError(f"the {name.replace('_', ' ')} must be a number from 1 to 1,000,000, not {value}")
+        return float(value)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -4,10 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from reasoner.model.errors import InputError
 from reasoner.model.extras import needs
 from reasoner.sea.fields import Field
 from reasoner.sea.grids import Floats, Grid, Indices, Values
 from reasoner.sea.rasters import Raster
+
+_UNDERSHOOT = -0.1  # packing and interpolation leave values a little below zero
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +20,22 @@ class Derived:
     @property
     def grid(self) -> Grid:
         return self.base.grid
+
+
+@dataclass(frozen=True, eq=False)
+class Magnitude(Derived):
+    """A quantity that cannot be negative. Were -999 let through, land would pass for the calmest sea."""
+
+    place: str
+
+    def read(self, rows: slice, columns: Indices, step: int) -> Values:
+        values = self.base.read(rows, columns, step)
+        least = np.fmin.reduce(values, axis=None)
+        if least < _UNDERSHOOT:
+            raise InputError(
+                f"{self.place} cannot be negative, but holds {least:g}; if that marks no data, set it as _FillValue"
+            )
+        return np.maximum(values, 0) if least < 0 else values
 
 
 @dataclass(frozen=True, eq=False)

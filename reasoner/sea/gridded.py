@@ -7,13 +7,14 @@ import numpy as np
 from reasoner.graph.units import in_unit
 from reasoner.model.errors import InputError
 from reasoner.sea import names
-from reasoner.sea.derived import Depth, Pycnocline, Roughness, Speed
+from reasoner.sea.derived import Depth, Magnitude, Pycnocline, Roughness, Speed
 from reasoner.sea.fields import Catalogue, Field, require_alike
 from reasoner.sea.grids import Floats, Values
 from reasoner.sea.rasters import Raster, RasterLayer
 from reasoner.sea.seabed import is_elevation, split_sense
 from reasoner.sea.sources import Source
 
+_NAMELESS = ("band1", "z", "data", "value", "values", "layer", "xarraydataarrayvariable")
 _SAMPLED_ROWS = 16
 _KELVIN_ABOVE = 200  # no sea is this warm in °C or °F
 
@@ -38,17 +39,17 @@ def gridded_layer(name: str, source: Source, unit: str) -> RasterLayer:
     if name == "current" and any(_is(catalogue, variable, part) for part in names.VECTORS[name]):
         raise InputError(f"{source.label}: {variable} is one part of the current; write {source.label}:EAST,NORTH")
     field = catalogue.field(variable, unit, None if name == "current" else names.ready(name).unit or unit)
-    return _layer(name, source, field, field, variable + _level(field))
+    raster = Magnitude(field, f"{source.label}: {variable}") if name in names.READY else field
+    return _layer(name, source, raster, field, variable + _level(field))
 
 
 def _ready(catalogue: Catalogue, layer: str) -> str | None:
-    """The variable that holds a layer as it is. A DataArray is that, and so is a lone variable that claims nothing."""
+    """The variable that holds a layer as it is. A DataArray is that, and so is a lone variable without a real name."""
     found = catalogue.find(names.ready(layer))
     if found is None and len(catalogue.variables) == 1:
-        (only,) = catalogue.variables.values()
-        is_other = any(_is(catalogue, only.name, quantity) for quantity in names.READY.values())
+        (only,) = catalogue.variables
         is_array = not catalogue.source.paths and not hasattr(catalogue.source.data, "data_vars")
-        return only.name if is_array or not (is_other or only.text("standard_name")) else None
+        return only if is_array or layer not in names.READY or names.plain(only) in _NAMELESS else None
     return found
 
 

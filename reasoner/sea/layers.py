@@ -1,13 +1,122 @@
 """Open any source of sea data as a layer of a map."""
 
+import re
+from collections.abc import Mapping
 from typing import Any
 
-from reasoner.sea.base import Layer
+from reasoner.graph.sheet import TABLE_SUFFIXES
+from reasoner.model.errors import InputError
+from reasoner.sea import nmea
+from reasoner.sea.ais import MMSI
+from reasoner.sea.base import Layer, Settings
+from reasoner.sea.cells import Cells
+from reasoner.sea.datasets import SIGNATURES
 from reasoner.sea.gridded import gridded_layer
+from reasoner.sea.names import plain
 from reasoner.sea.sources import Source
+from reasoner.sea.tables import LATITUDE, LONGITUDE
 
-__all__ = ["Layer", "open_layer"]
+__all__ = ["Layer", "is_table_of_cells", "layers_in_table", "open_layer"]
+
+_HEADER_WITHIN = 50  # lines
+_CONVERT = {
+    b"GRIB": "GRIB; convert it to NetCDF, for instance with cdo -f nc copy",
+    b"II*\0": "a GeoTIFF; convert it to NetCDF, for instance with gdal_translate",
+    b"MM\0*": "a GeoTIFF; convert it to NetCDF, for instance with gdal_translate",
+    b"\0\0\x27\x0a": "a shapefile; convert it to GeoJSON, for instance with ogr2ogr",
+    b"SQLi": "a GeoPackage; convert it to GeoJSON, for instance with ogr2ogr",
+    b"PK\3\4": "an archive; unpack it first",
+    b"\x1f\x8b": "compressed; unpack it first",
+    b"\x28\xb5\x2f\xfd": "compressed; unpack it first",
+}
 
 
-def open_layer(name: str, source: Any, unit: str, **settings: float) -> Layer:
-    return gridded_layer(name, Source.of(source), unit)
+def open_layer(name: str, source: Any, unit: str, **settings: Any) -> Layer:
+    """Read the layer `name`, in `unit`, from `file`, `file:variable`, a pattern of files, a DataFrame or xarray.
+
+    The `settings` are the fields of `Settings`.
+    """
+    source, options = Source.of(source), Settings(**settings)
+    kind = _kind(source)
+    if kind == "grid":
+        return gridded_layer(name, source, unit)
+    if kind == "features":
+        from reasoner.sea.charts import chart_layer
+
+        return chart_layer(name, source, unit, options)
+    if kind == "nmea" or (not source.names and _header_words(source) & set(MMSI)):
+        if name != "fishing":
+            raise InputError(f"{source.label} holds AIS reports, which give the fishing layer, not {name}")
+        from reasoner.sea.fishing import fishing_layer
+
+        return fishing_layer(source, unit, options)
+    cells = Cells(source, {name: unit}, options.dayfirst)
+    if name == "obstacles" and not cells.columns(name) and not cells.is_lattice():
+        from reasoner.sea.charts import listed_obstacles
+
+        return listed_obstacles(source, cells.latitudes, cells.longitudes, unit, options)
+    return cells.layer(name, unit)
+
+
+def layers_in_table(source: Any, units: Mapping[str, str], dayfirst: bool | None = None) -> dict[str, Layer]:
+    """Of the layers in `units`, each with its unit, those for which a table of cells has a column."""
+    return Cells(Source.of(source), units, dayfirst).layers(units)
+
+
+def is_table_of_cells(source: Any) -> bool:
+    """Whether a file or a DataFrame has columns of latitude and longitude, and is neither findings nor AIS."""
+    try:
+        source = Source.of(source)
+        words = _header_words(source) if _kind(source) == "table" else set()
+    except InputError:
+        return False
+    return bool(words) and not words & {"entity", *MMSI}
+
+
+def _kind(source: Source) -> str:
+    if not source.paths:
+        return "table" if hasattr(source.data, "columns") else "grid"
+    head, suffix = source.head(), source.paths[0].suffix.lower()
+    if head.startswith(SIGNATURES):
+        return "grid"
+    if suffix in (".xlsx", ".xlsm"):
+        return "table"
+    for signature, advice in _CONVERT.items():
+        if head.startswith(signature):
+            raise InputError(f"{source.label} is {advice}")
+    if suffix == ".geojson" or head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+        return "features"
+    if nmea.MARK.search(head):
+        return "nmea"
+    if suffix in TABLE_SUFFIXES:
+        return "table"
+    raise InputError(f"{source.label} is not NetCDF, GeoJSON, AIS in NMEA, or a table in .csv or .xlsx")
+
+
+def _header_words(source: Source) -> set[str]:
+    """The words in a table's header: its first line that names a latitude and a longitude. Only the start is read."""
+    if not source.paths:
+        lines = [" ".join(map(str, [*source.data.columns, *source.data.index.names]))]
+    elif source.head().startswith(b"PK"):
+        lines = _first_rows(source)
+    else:
+        lines = source.head().replace(b"\0", b"").decode("latin-1").splitlines()[:_HEADER_WITHIN]
+    rows = ({plain(word) for word in re.split(r"[^A-Za-z0-9_]+", line)} for line in lines)
+    return next((words for words in rows if words & set(LATITUDE) and words & set(LONGITUDE)), set())
+
+
+def _first_rows(source: Source) -> list[str]:
+    from contextlib import closing, suppress
+    from warnings import catch_warnings
+    from zipfile import BadZipFile
+
+    from openpyxl import load_workbook
+
+    with (
+        suppress(BadZipFile, LookupError, SyntaxError, TypeError, ValueError),  # the table's reader says what is wrong
+        catch_warnings(action="ignore", category=UserWarning),
+        closing(load_workbook(source.paths[0], read_only=True)) as book,
+    ):
+        tabs = [tab for tab in book.worksheets if tab.sheet_state == "visible"]
+        return [str(row) for tab in tabs for row in tab.iter_rows(max_row=_HEADER_WITHIN, values_only=True)]
+    return []

@@ -1,5 +1,6 @@
 """What providers call the quantities that are read, and the search for them among a file's variables."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -7,18 +8,26 @@ from reasoner.model.errors import InputError, listing, suggest
 from reasoner.sea.datasets import Variable
 
 
+def plain(name: str) -> str:
+    """Only the letters and digits, in lower case."""
+    return re.sub(r"[\W_]", "", name.lower())
+
+
 @dataclass(frozen=True)
 class Quantity:
-    """`standard` are CF standard names, best first. `usual` are variable or column names, in lower case."""
+    """`standard` are CF standard names, best first. `usual` are variable or column names, made plain."""
 
     title: str
     standard: tuple[str, ...]
     usual: tuple[str, ...]
     unit: str | None = None  # that of a variable which states none, where there is no doubt
 
+    def is_called(self, name: str) -> bool:
+        return plain(name) in self.usual
+
 
 def _quantity(title: str, standard: str, usual: str, unit: str | None = None) -> Quantity:
-    return Quantity(title, tuple(standard.split()), tuple(usual.split()), unit)
+    return Quantity(title, tuple(standard.split()), tuple(map(plain, usual.split())), unit)
 
 
 def _current(way: str, letter: str) -> Quantity:
@@ -26,7 +35,8 @@ def _current(way: str, letter: str) -> Quantity:
         f"{way} current",
         f"surface_{way}_sea_water_velocity {way}_sea_water_velocity sea_water_{'x' if letter == 'u' else 'y'}_velocity "
         f"surface_geostrophic_{way}_sea_water_velocity",
-        f"{letter}total {letter}o {letter}os water_{letter} ss{letter} {letter}_{way} {letter}cur current_{letter} {letter}",
+        f"{letter}total {letter}o {letter}os water_{letter} ss{letter} {letter}_{way} "
+        f"{letter}cur current_{letter} {letter}",
     )
 
 
@@ -34,8 +44,8 @@ def _wind(way: str, letter: str) -> Quantity:
     return _quantity(
         f"{way} wind",
         f"{way}_wind {'x' if letter == 'u' else 'y'}_wind",
-        f"{letter}10 10{letter} {letter}10m air_{letter} {letter}as {letter}wnd wind_{letter} {letter}wind {letter}grd10m "
-        f"{letter}-component_of_wind_height_above_ground {letter}",
+        f"{letter}10 10{letter} {letter}10m air_{letter} {letter}as {letter}wnd wind_{letter} {letter}wind "
+        f"{letter}grd10m {letter}-component_of_wind_height_above_ground {letter}",
     )
 
 
@@ -47,14 +57,14 @@ ELEVATION = _quantity(
     "elevation",
     "height_above_mean_sea_level height_above_reference_ellipsoid height_above_geoid surface_altitude altitude "
     "bedrock_altitude height",
-    "elevation elev altitude topo topography rose height z band1",
+    "elevation elev altitude topo topography rose z band1",
     "m",
 )
 DEPTH = _quantity(
     "depth",
     "sea_floor_depth_below_sea_surface sea_floor_depth_below_mean_sea_level sea_floor_depth_below_geoid "
     "sea_floor_depth_below_sea_level sea_floor_depth_below_reference_ellipsoid sea_floor_depth depth",
-    "depth water_depth waterdepth deptho bathymetry bathy wmb h",
+    "depth water_depth deptho bathymetry bathy wmb h",
     "m",
 )
 SEABED = Quantity("depth or elevation", DEPTH.standard + ELEVATION.standard, DEPTH.usual + ELEVATION.usual, "m")
@@ -72,30 +82,24 @@ SALINITY = _quantity(
 )
 # Each layer as a variable or column that holds it ready.
 READY = {
-    "current": _quantity(
-        "current speed", "sea_water_speed", "current current_speed currentspeed surfacecurrentspeed speed"
-    ),
+    "current": _quantity("current speed", "sea_water_speed", "current current_speed surface_current_speed speed"),
     "waves": _quantity(
         "significant wave height",
         "sea_surface_wave_significant_height",
-        "waves swh vhm0 hs hm0 htsgw htsgwsfc thgt wave_height waveheight significant_wave_height",
+        "waves swh vhm0 hs hm0 htsgw htsgwsfc thgt wave_height significant_wave_height",
         "m",
     ),
-    "pycnocline": _quantity("pycnocline strength", "", "pycnocline pycnocline_strength pycnoclinestrength"),
+    "pycnocline": _quantity("pycnocline strength", "", "pycnocline pycnocline_strength"),
     "depth": SEABED,
-    "obstacles": _quantity("obstacle density", "", "obstacles obstacle_density obstacledensity"),
-    "fishing": _quantity("fishing density", "", "fishing fishing_density fishingdensity"),
-    "terrain": _quantity("seabed roughness", "", "terrain roughness seabed_roughness seabedroughness", "m"),
-    "comms": _quantity("communication coverage", "", "comms coverage communication_coverage communicationcoverage"),
+    "obstacles": _quantity("obstacle density", "", "obstacles obstacle_density"),
+    "fishing": _quantity("fishing density", "", "fishing fishing_density"),
+    "terrain": _quantity("seabed roughness", "", "terrain roughness seabed_roughness", "m"),
+    "comms": _quantity("communication coverage", "", "comms coverage communication_coverage"),
 }
 
 
 def ready(layer: str) -> Quantity:
-    return READY.get(layer) or Quantity(layer, (), (layer.lower(),))
-
-
-def folded(name: str) -> str:
-    return "_".join(name.lower().split())
+    return READY.get(layer) or Quantity(layer, (), (plain(layer),))
 
 
 def find(variables: Mapping[str, Variable], quantity: Quantity, label: str, colon: str = "NAME") -> str | None:
@@ -104,11 +108,12 @@ def find(variables: Mapping[str, Variable], quantity: Quantity, label: str, colo
         if found := [name for name, variable in variables.items() if variable.text("standard_name") == standard]:
             return _only(found, quantity, label, colon)
     # A short name is trusted only if no standard name contradicts it.
-    found = [
-        name
-        for name, variable in variables.items()
-        if folded(name) in quantity.usual and (len(name) > 2 or variable.text("standard_name") in ("", "unknown"))
-    ]
+    trusted = [name for name in variables if len(name) > 2 or variables[name].text("standard_name") in ("", "unknown")]
+    return find_named(trusted, quantity, label, colon)
+
+
+def find_named(names: Iterable[str], quantity: Quantity, label: str, colon: str = "NAME") -> str | None:
+    found = list(filter(quantity.is_called, names))
     return _only(found, quantity, label, colon) if found else None
 
 
@@ -124,7 +129,7 @@ def spelled(name: str, known: Iterable[str], label: str, kind: str = "variable")
     """A name given by the user, as the file spells it."""
     known = list(known)
     if found := [other for other in known if other == name] or [
-        other for other in known if folded(other) == folded(name)
+        other for other in known if plain(other) == plain(name)
     ]:
         return found[0]
     raise InputError(

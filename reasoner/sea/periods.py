@@ -24,7 +24,7 @@ class Periods:
 
     @classmethod
     def of(cls, times: Floats, bounds: Floats | None = None) -> "Periods":
-        """`bounds` are the intervals of means, (times, 2). Without them the stamps' spacing shows what they stand for."""
+        """`bounds` are the intervals of means, (times, 2). Without them, the stamps' spacing decides."""
         steps = np.diff(times)
         if bounds is None and _is_monthly(times):
             months = _months(times)

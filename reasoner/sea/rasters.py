@@ -1,7 +1,7 @@
 """Values on one grid, read onto another.
 
 A cell takes the values whose centres lie in it. If there are none, it takes the value of the cell that holds its own
-centre, so nothing is invented across a coast. Each cell's value depends on that cell alone, not on the chunk that it is in.
+centre, so nothing is invented across a coast. No cell's value depends on the chunk that it is in.
 """
 
 from dataclasses import dataclass, field

@@ -10,7 +10,7 @@ from reasoner.sea import names
 from reasoner.sea.datasets import Variable
 from reasoner.sea.sources import Source
 
-_VAGUE = ("z", "band1", "height")  # usually elevations
+_VAGUE = ("z", "band1")  # usually elevations
 
 
 def split_sense(source: Source) -> tuple[Source, str | None]:
@@ -22,7 +22,7 @@ def split_sense(source: Source) -> tuple[Source, str | None]:
 
 def is_elevation(variable: Variable, sample: Callable[[], np.ndarray], label: str) -> bool:
     """By what the variable declares, and failing that by its name and the signs of a sample of its values."""
-    name, standard = names.folded(variable.name), variable.text("standard_name")
+    name, standard = names.plain(variable.name), variable.text("standard_name")
     positive = variable.text("positive").lower()
     if positive == "up" or (positive != "down" and standard in names.ELEVATION.standard):
         return True

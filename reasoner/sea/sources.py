@@ -42,6 +42,12 @@ class Source:
         """Without the folders."""
         return Path(self.label).name
 
+    def single(self) -> Any:
+        """The one file, or the object."""
+        if len(self.paths) > 1:
+            raise InputError(f"{self.label} matches {len(self.paths)} files, but only NetCDF and AIS may be in several")
+        return self.paths[0] if self.paths else self.data
+
     def head(self) -> bytes:
         """The start of the first file, which shows its format."""
         try:

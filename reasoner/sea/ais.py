@@ -1,0 +1,78 @@
+"""AIS reports from raw NMEA, or from tables like those of MarineCadastre and the Danish Maritime Authority."""
+
+import re
+from collections import Counter
+from math import nan
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from reasoner.graph.columns import Column
+from reasoner.model.errors import InputError, listing
+from reasoner.sea import nmea
+from reasoner.sea.grids import Floats
+from reasoner.sea.reports import FISHING_STATUS, FISHING_TYPE, NO_STATUS, Columns, Reports, joined
+from reasoner.sea.sources import Source
+from reasoner.sea.tables import LATITUDE, LONGITUDE, Table, read_table
+
+MMSI = ("mmsi", "sourcemmsi", "ssvid", "userid")
+
+_NUMBERS = {
+    "speed": ("sog", "speed", "speedoverground"),
+    "course": ("cog", "course", "courseoverground"),
+    "heading": ("heading", "trueheading"),
+}
+_SHIP_TYPE = ("vesseltype", "shiptype", "shipandcargotype", "typeofship", "type")
+_STATUS = ("navigationalstatus", "navigationstatus", "navstatus", "navstat", "status")
+_MOBILE = "typeofmobile"
+_OLD_FISHING_TYPES = (1001, 1002)  # MarineCadastre's own codes, until 2017
+_OTHER_CODE = 99.0  # stands for any type or status, given in words, that has nothing to do with fishing
+_UNKNOWN = re.compile(r"unknown|undefined|not (?:defined|available)", re.IGNORECASE)
+
+
+def read_ais(source: Any, dayfirst: bool | None = None) -> Reports:
+    """The vessels' position reports in a file, a pattern of files or a DataFrame."""
+    source, skipped = Source.of(source), Counter[str]()
+    if source.paths and nmea.MARK.search(source.head()):
+        columns = nmea.read_nmea(source.paths, skipped)
+    else:
+        columns = joined([_from_table(part, dayfirst, skipped) for part in source.paths or [source.data]])
+    reports = Reports.checked(columns, skipped)
+    if not len(reports):
+        causes = listing(f"{count:,} {what}" for what, count in reports.skipped.items())
+        raise InputError(f"{source.label} has no vessel's position" + (f", but {causes}" if causes else ""))
+    return reports
+
+
+def _from_table(source: "Path | Any", dayfirst: bool | None, skipped: Counter[str]) -> Columns:
+    numbers = {"mmsi": MMSI, "latitude": LATITUDE, "longitude": LONGITUDE}
+    spellings = [name for names in (numbers | _NUMBERS).values() for name in names]
+    table = read_table(source, spellings, [*_SHIP_TYPE, *_STATUS, _MOBILE])
+    columns = {name: table.numbers(table.require(names)) for name, names in numbers.items()}
+    columns |= {name: table.numbers(column) for name, names in _NUMBERS.items() if (column := table.find(names))}
+    if "course" in columns:  # MarineCadastre read the twelve bits as signed
+        columns["course"] = np.where(columns["course"] < 0, (columns["course"] + 409.6).round(1), columns["course"])
+    if column := table.find(_SHIP_TYPE):
+        codes = _codes(table, column, FISHING_TYPE, 0)
+        columns["ship_type"] = np.where(np.isin(codes, _OLD_FISHING_TYPES), FISHING_TYPE, codes)
+    if column := table.find(_STATUS):
+        columns["status"] = _codes(table, column, FISHING_STATUS, NO_STATUS)
+    kept = np.ones(len(table.sheet.lines), bool)
+    if mobile := table.find([_MOBILE]):  # the Danish files also list base stations, buoys and aircraft
+        kept = np.array([*(kind.lower().startswith("class") for kind in mobile.values), True])[mobile.codes]
+    if (times := table.seconds(True if mobile and dayfirst is None else dayfirst)) is not None:
+        columns["time"] = times
+        skipped["reports without a time"] += int((kept & np.isnan(times)).sum())
+        kept &= ~np.isnan(times)
+    return columns if kept.all() else {name: values[kept] for name, values in columns.items()}
+
+
+def _codes(table: Table, column: Column, fishing: float, unknown: float) -> Floats:
+    """Each row's code, which may be written as a number or in words."""
+    codes = table.sheet.numbers(column)
+    for index in np.flatnonzero(np.isnan(codes)):
+        text = column.values[index].lower()
+        is_fishing = re.search(r"(?<!non.)(?<!not )fishing|trawl", text)
+        codes[index] = fishing if is_fishing else unknown if _UNKNOWN.match(text) else _OTHER_CODE
+    return np.append(codes, nan)[column.codes]
