@@ -4,4 +4,7 @@
     <uri name="https://w3id.org/maritime-reasoner/maritime" uri="../ontology/maritime.ttl"/>
     <uri name="https://w3id.org/maritime-reasoner/threat" uri="threat.ttl"/>
     <uri name="https://w3id.org/maritime-reasoner/mission" uri="mission.ttl"/>
+    <uri name="https://w3id.org/maritime-reasoner/deployment" uri="deployment.ttl"/>
+    <uri name="https://w3id.org/maritime-reasoner/search" uri="search.ttl"/>
+    <uri name="https://w3id.org/maritime-reasoner/influence" uri="influence.ttl"/>
 </catalog>

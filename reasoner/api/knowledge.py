@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 
     from reasoner.analysis.explanation import Explanation
     from reasoner.api.fitting import TheoryFit
+    from reasoner.api.placeholder import Placeholder
 
 
 def load(
@@ -171,6 +172,13 @@ class KnowledgeBase:
             targets = asked + (self._everything(as_of) if whole or not nodes else [])
             case = self._case(targets, as_of, do, is_general=True)
             return situation_network(case, self._notation.state_of, len(asked))
+
+    def placeholder(self, node: str, readings: Sequence[str], *, do: Stated = ()) -> "Placeholder":
+        """A node's posterior for any readings of its entity, which stands for each cell of a grid."""
+        from reasoner.api.placeholder import placeholder_of
+
+        with self._for_now():
+            return placeholder_of(self._situation, self._notation, node, readings, do)
 
     def explain(
         self, node: str, *, state: Value | None = None, as_of: int | None = None, findings: Stated = (), do: Stated = ()

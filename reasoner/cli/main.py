@@ -4,6 +4,7 @@ import atexit
 import gc
 import io
 import os
+import signal
 import sys
 import warnings
 from importlib import import_module
@@ -174,6 +175,7 @@ def run() -> None:
     # Importing numba makes a million objects and no garbage, and collecting among them takes a tenth of a short run.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that drafts of files are removed
     warnings.showwarning = show  # type: ignore[assignment]
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8")

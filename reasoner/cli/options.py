@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, fields
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -80,15 +80,23 @@ class Sources:
         return reasoner.read_network(self.files[0], memory=self.memory, exact=self.exact, seed=self.seed)
 
 
-def with_sources(command: Callable[..., None]) -> Callable[..., None]:
+def with_optional_sources(help: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """As `with_sources`, for a command that can do without FILE."""
+    kind = Annotated[list[str] | None, typer.Argument(metavar="[FILE…]", help=help, show_default=False)]
+    files = inspect.Parameter("files", inspect.Parameter.POSITIONAL_OR_KEYWORD, default=None, annotation=kind)
+    return partial(with_sources, files=files)
+
+
+def with_sources(command: Callable[..., None], files: inspect.Parameter | None = None) -> Callable[..., None]:
     """Show typer the fields of `Sources` in place of a command's first parameter."""
 
     @wraps(command)
     def gathered(**given: Any) -> None:
+        given["files"] = given["files"] or []
         command(Sources(**{field.name: given.pop(field.name) for field in fields(Sources)}), **given)
 
-    files, *shared = inspect.signature(Sources).parameters.values()
-    parameters = [files, *list(inspect.signature(command).parameters.values())[1:], *shared]
+    required, *shared = inspect.signature(Sources).parameters.values()
+    parameters = [files or required, *list(inspect.signature(command).parameters.values())[1:], *shared]
     gathered.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     gathered.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return gathered

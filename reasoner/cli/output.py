@@ -1,18 +1,16 @@
 """Writing results: aligned text, JSON, CSV and whole files."""
 
-import csv
-import io
 import json
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from datetime import datetime
+from collections.abc import Iterable, Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
 
 from reasoner.model.errors import InputError
 from reasoner.model.files import read_bytes, write_whole
-from reasoner.model.text import cell_text, printable
+from reasoner.model.text import as_csv as as_csv
+from reasoner.model.text import printable
 
 
 class Format(StrEnum):
@@ -23,19 +21,6 @@ class Format(StrEnum):
 
 def as_json(value: Any) -> str:
     return json.dumps(value, ensure_ascii=False)
-
-
-def as_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
-    text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows([_csv_cell(cell) for cell in row] for row in (header, *rows))
-    return text.getvalue().removesuffix("\n")
-
-
-def _csv_cell(cell: Any) -> Any:
-    # A spreadsheet would run text that starts like a formula.
-    if isinstance(cell, str) and cell.startswith(("=", "+", "-", "@", "\t", "\r")):
-        return f"'{cell}"
-    return cell_text(cell) if isinstance(cell, bool | datetime) else cell
 
 
 def bar(probability: float) -> str:

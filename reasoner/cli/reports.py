@@ -1,6 +1,6 @@
 """What the question commands share: their options, loading with a theory, and writing results."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
@@ -11,8 +11,7 @@ import typer
 from reasoner.cli import output
 from reasoner.cli.options import Sources
 from reasoner.cli.output import Format
-from reasoner.model.errors import InputError, listing
-from reasoner.model.files import write_whole
+from reasoner.model.files import check_ending, write_whole
 from reasoner.model.progress import progress
 
 if TYPE_CHECKING:
@@ -38,11 +37,6 @@ class Demonstration(NamedTuple):
 
 def examples(*names: str) -> list[Path]:
     return [Path(str(files("reasoner.examples"))) / name for name in names]
-
-
-def check_ending(path: Path | None, endings: Collection[str]) -> None:
-    if path and path.suffix.lower()[1:] not in endings:
-        raise InputError(f"{path}: the name must end in {listing((f'.{end}' for end in endings), 'or')}")
 
 
 def answer(

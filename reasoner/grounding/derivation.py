@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from reasoner.grounding.bindings import Bindings, Input
+from reasoner.grounding.evaluation import evaluate
 from reasoner.grounding.log import ROW, WEIGHED, Log
 from reasoner.grounding.world import World, key_of, split
 from reasoner.language import syntax as s
@@ -21,7 +22,6 @@ from reasoner.model.network import TIMELESS
 
 READINGS = 50_000_000
 """The limit on the readings that one formula computes at once."""
-_DIGITS = 13
 
 
 @dataclass(frozen=True)
@@ -94,8 +94,7 @@ class Derivation:
             rows["step"] = np.maximum(rows["step"], series.steps[at])
             rows["seconds"] = np.fmax(rows["seconds"], series.seconds[at] + self._delay(one, binding))
         values |= self._elapsed(chosen)
-        with np.errstate(all="ignore"):
-            rows["number"] = _rounded(self._evaluate(self._formula.body, values, len(rows)))
+        rows["number"] = evaluate(self._formula.body, values, len(rows), self._dt)
         is_sound = np.isfinite(rows["number"])
         if self._formula.variable.timed:
             is_sound &= rows["step"] <= steps  # so that an answer as of a step rests on nothing later
@@ -182,43 +181,8 @@ class Derivation:
                     f"{self._formula.variable.name} needs their times to tell which belong together"
                 )
 
-    def _evaluate(self, node: s.Node, values: Mapping[s.Node, Floats], count: int) -> Floats:
-        def value(part: s.Node) -> Floats:
-            return self._evaluate(part, values, count)
-
-        match node:
-            case s.Number():
-                return np.full(count, node.value)
-            case s.Keyword():
-                return np.full(count, self._dt)
-            case s.Function() if node.name != ELAPSED:
-                return FUNCTIONS[node.name].apply(*map(value, node.arguments))
-            case s.Unary():
-                return s.OPERATORS[node.symbol](value(node.operand))
-            case s.Fold():
-                result = value(node.first)
-                for symbol, operand in node.rest:
-                    result = s.OPERATORS[symbol](result, value(operand))
-                return result
-            case s.Compare():
-                left, right = _rounded(value(node.left)), _rounded(value(node.right))
-                return np.where(np.isnan(left) | np.isnan(right), np.nan, s.COMPARISONS[node.symbol](left, right))
-            case s.Cases():
-                result = value(node.otherwise)
-                for condition, then in reversed(node.branches):
-                    holds = value(condition)
-                    result = np.where(holds == 1, value(then), np.where(holds == 0, result, np.nan))
-                return result
-        return values[node]
-
 
 def _keys(one: Input, binding: Ints, steps: Ints) -> Ints:
     """The nodes that an input reads. One before step 0 gets a key that no node has."""
     at = one.step if one.lags is None else steps - one.lags[binding]
     return np.where(np.less(at, 0), -2, key_of(one.subjects[binding], at))
-
-
-def _rounded(numbers: Floats) -> Floats:
-    """To 13 digits, so that a result that is on a band's edge in decimals is on it in floats too."""
-    scale = 10.0 ** np.clip(_DIGITS - np.ceil(np.log10(np.abs(numbers))), 0, 22)
-    return np.where(np.abs(numbers) < 1e-9, numbers, np.rint(numbers * scale) / scale) + 0.0

@@ -39,7 +39,7 @@ def find_state(world: World, variable: Variable, label: str, number: float = np.
 
 def banded(world: World, variable: Variable, numbers: Floats, owners: Ints, place: Callable[[int], str]) -> Ints:
     """The band of each number. An edge may be a fact of the number's owner."""
-    bands, edges = variable.states.bands, []
+    bands = variable.states.bands
     assert bands
     for row in np.flatnonzero(~np.isfinite(numbers))[:1]:
         raise FindingError(f"{place(row)}: a reading of {variable.name} must be a finite number")
@@ -48,9 +48,16 @@ def banded(world: World, variable: Variable, numbers: Floats, owners: Ints, plac
         raise FindingError(
             f"{place(row)}: a reading of {variable.name} cannot be {limit}, but this is {numbers[row]:g}"
         )
+    return bands.of(numbers, edges_of(world, variable, owners, place))
+
+
+def edges_of(world: World, variable: Variable, owners: Ints, place: Callable[[int], str]) -> list[Floats]:
+    """The value of each edge of a variable's bands, for each owner."""
+    bands, edges = variable.states.bands, []
+    assert bands
     for edge in bands.edges:
         if isinstance(edge, float):
-            edges.append(np.full(len(numbers), edge))
+            edges.append(np.full(len(owners), edge))
             continue
         try:
             values = world.graph.numbers(world.fact(edge, owners))
@@ -63,4 +70,4 @@ def banded(world: World, variable: Variable, numbers: Floats, owners: Ints, plac
     for row in np.flatnonzero((np.diff(edges, axis=0) < 0).any(axis=0))[:1]:
         found = ", ".join(f"{edge[row]:g}" for edge in edges)
         raise FindingError(f"{place(row)}: the edges of the bands of {variable.name} must rise, but here are {found}")
-    return bands.of(numbers, edges)
+    return edges

@@ -1,5 +1,7 @@
-"""Tables as aligned text."""
+"""Tables as aligned text and as CSV."""
 
+import csv
+import io
 import re
 from collections.abc import Iterable, Sequence
 from datetime import datetime
@@ -11,6 +13,23 @@ _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 def printable(text: str) -> str:
     """Users' text must not steer the terminal."""
     return _CONTROL.sub(" ", text)
+
+
+def inert(text: str) -> str:
+    """A spreadsheet would run text that starts like a formula."""
+    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+
+
+def as_csv(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([_csv_cell(cell) for cell in row] for row in (header, *rows))
+    return text.getvalue().removesuffix("\n")
+
+
+def _csv_cell(cell: Any) -> Any:
+    if isinstance(cell, str):
+        return inert(cell)
+    return cell_text(cell) if isinstance(cell, bool | datetime) else cell
 
 
 def as_table(header: Sequence[str], rows: Iterable[Sequence[Any]]) -> str:

@@ -19,6 +19,7 @@ NEVER = -1
 
 _PREFIXES = f"""PREFIX skos: <http://www.w3.org/2004/02/skos/core#>
 PREFIX threat: <{SHIPPED_BASE}threat#> PREFIX mission: <{SHIPPED_BASE}mission#>
+PREFIX deployment: <{SHIPPED_BASE}deployment#>
 """
 
 

@@ -1,0 +1,170 @@
+"""What the graph says of the question: the factors, the vehicles' limits and the settings."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+from urllib.parse import unquote, urlsplit
+from urllib.request import url2pathname
+
+import numpy as np
+
+from reasoner.api.knowledge import KnowledgeBase
+from reasoner.api.placeholder import Placeholder
+from reasoner.api.results import IRI
+from reasoner.graph.terms import SHIPPED_BASE
+from reasoner.graph.units import in_unit
+from reasoner.model.errors import FindingError, InputError, ModelError, QueryError, listing, suggest
+from reasoner.questions.common import require, select
+
+_HOME = f"{SHIPPED_BASE}deployment#"
+_SUITABLE, _DECIDED_BY = f"<{SHIPPED_BASE}maritime#suitable>(<{_HOME}anyCell>)", f"<{_HOME}decidedBy>(<{_HOME}anyCell>)"
+_FACTORS = """SELECT ?name ?reading (SAMPLE(?u) AS ?unit) (MAX(?l) AS ?land) (SAMPLE(?f) AS ?file) {
+    ?reading deployment:layerName ?name OPTIONAL { ?reading deployment:landUpTo ?l }
+    OPTIONAL { ?reading mebn:unit ?u } OPTIONAL { ?reading deployment:readFrom ?f }
+} GROUP BY ?name ?reading ORDER BY ?name"""
+_SETTINGS = """SELECT ?setting (COALESCE(?stated, ?shipped) AS ?value) {
+    { ?setting deployment:shippedValue ?shipped } UNION { ?setting deployment:caps|deployment:floors [] }
+    OPTIONAL { ?setting deployment:shippedValue ?shipped } OPTIONAL { deployment:Deployment ?setting ?stated } }"""
+_LIMITS = """SELECT ?limit ?reading ?isCap ?other {
+    { ?limit deployment:caps ?reading BIND (true AS ?isCap) } UNION { ?limit deployment:floors ?reading }
+    OPTIONAL { ?limit deployment:fallsBackOn ?other } } ORDER BY ?reading ?limit"""
+_LAUNCHED = "SELECT ?v { ?v a mar:Vessel, mar:UncrewedVehicle FILTER NOT EXISTS { ?v a mar:Target } } ORDER BY ?v"
+_CANDIDATES = """SELECT DISTINCT ?named ?v {
+    { ?v a mar:Vehicle BIND (?v AS ?named) } UNION { ?v mar:memberOf ?named } } ORDER BY ?v"""
+_LAYER_SETTINGS = {
+    "obstacle_radius": "obstacleRadius",
+    "fishing_radius": "fishingRadius",
+    "coverage_radius": "coverageRadius",
+    "longest_silence": "longestSilence",
+}
+
+
+class Factor(NamedTuple):
+    """A layer's name, and the reading that it gives. A cell whose value is at most `land` is land."""
+
+    name: str
+    term: str
+    unit: str
+    land: float | None
+    source: str | None
+
+
+class Limit(NamedTuple):
+    """The strictest value of one of the vehicles' limits, in its layer's unit. `vehicle` is None for a default."""
+
+    name: str
+    layer: str
+    is_cap: bool
+    value: float
+    unit: str
+    vehicle: str | None
+
+    def __str__(self) -> str:
+        bound = f"{self.layer} at {'most' if self.is_cap else 'least'} {self.value:g} {self.unit}".rstrip()
+        return f"{bound} ({self.vehicle or 'default'})"
+
+
+class DeploymentTheory:
+    def __init__(self, kb: KnowledgeBase) -> None:
+        require(kb, "deployment")
+        self.kb, self.factors = kb, dict[str, Factor]()
+        for name, reading, unit, land, file in select(kb, _FACTORS):
+            if name in self.factors:
+                raise ModelError(f"the layer name {name} is given to {self.factors[name].term} and to <{reading}>")
+            self.factors[name] = Factor(name, f"<{reading}>", unit or "", land, file and _source(name, file))
+        self._settings = {setting: _number(setting, "Deployment", value) for setting, value in select(kb, _SETTINGS)}
+
+    def factor(self, name: str) -> Factor:
+        for factor in self.factors.values():
+            if factor.name.casefold() == str(name).strip().casefold():
+                return factor
+        hint = suggest(str(name), self.factors) or f". There are {listing(self.factors, most=20)}"
+        raise InputError(f"there is no layer called {name}{hint}")
+
+    def setting(self, name: str) -> float:
+        value = self._settings[IRI(_HOME + name)]
+        if value is None or value <= 0:
+            raise ModelError(f"the {name} of Deployment must be greater than zero")
+        return value
+
+    @property
+    def layer_settings(self) -> dict[str, float]:
+        return {keyword: self.setting(name) for keyword, name in _LAYER_SETTINGS.items()}
+
+    def vehicles(self, names: Sequence[str] | None) -> list[IRI]:
+        """Those that are named, alone or as a fleet. By default, every uncrewed vessel that is not a target."""
+        if not names:
+            return [vehicle for (vehicle,) in select(self.kb, _LAUNCHED) if isinstance(vehicle, IRI)]
+        members: dict[str, list[IRI]] = {}
+        for named, vehicle in select(self.kb, _CANDIDATES):
+            for key in (named.name, str(named), f"<{named}>") if isinstance(named, IRI) else ():
+                members.setdefault(key, []).append(vehicle)
+        for name in (name for name in names if name not in members):
+            raise QueryError(f"{name} is not a vehicle or a fleet in these files{suggest(name, members)}")
+        return list(dict.fromkeys(vehicle for name in names for vehicle in members[name]))
+
+    def limits(self, vehicles: Sequence[IRI]) -> Iterator[Limit]:
+        by_term = {factor.term: factor for factor in self.factors.values()}
+        for limit, reading, is_cap, other in select(self.kb, _LIMITS):
+            if (factor := by_term.get(f"<{reading}>")) is None:
+                raise ModelError(f"{limit.name} limits {reading.name}, which has no deployment:layerName")
+            stated = (self._stated(other, factor) if other else {}) | self._stated(limit, factor)
+            values: list[tuple[float, str | None]] = [(stated[v], v.name) for v in vehicles if v in stated]
+            if (default := self._settings[limit]) is not None and (not vehicles or len(values) < len(vehicles)):
+                values.append((self._converted(limit, [default], factor)[0], None))
+            if values:
+                value, vehicle = (min if is_cap else max)(values, key=lambda pair: pair[0])
+                yield Limit(limit.name, factor.name, bool(is_cap), value, factor.unit, vehicle)
+
+    def _stated(self, fact: IRI, factor: Factor) -> dict[IRI, float]:
+        rows = [row for row in select(self.kb, f"SELECT ?v ?x {{ ?v <{fact}> ?x }}") if isinstance(row[0], IRI)]
+        values = self._converted(fact, [_number(fact, vehicle.name, value) for vehicle, value in rows], factor)
+        return {vehicle: value for (vehicle, _), value in zip(rows, values, strict=True)}
+
+    def _converted(self, fact: IRI, values: Sequence[float | None], factor: Factor) -> list[float]:
+        numbers = np.array(values, float)
+        for (unit,) in select(self.kb, f"SELECT ?unit {{ <{fact}> mebn:unit ?unit }} LIMIT 1"):
+            numbers = numbers if unit == factor.unit else in_unit(numbers, unit, factor.unit, fact.name)
+        return numbers.tolist()
+
+    @property
+    def weights(self) -> dict[str, float]:
+        """Of the criteria."""
+        return dict(self.kb.ask(_DECIDED_BY))
+
+    def placeholder(self, terms: Iterable[str], weights: Mapping[str, float] | None) -> Placeholder:
+        """Suitability for any bands of some readings. `weights` replace those of the theory."""
+        return self.kb.placeholder(_SUITABLE, list(terms), do={_DECIDED_BY: weights} if weights else ())
+
+    def swing(self, term: str, weights: Mapping[str, float] | None) -> float | None:
+        """Suitability in a reading's best band less that in its worst. None if it has no bands, or is fixed."""
+        try:
+            alone = self.placeholder([term], weights)
+        except FindingError:
+            return None
+        if not alone.axes:
+            return None
+        chances = alone.table[..., alone.states.index("true")]
+        # Readings that follow from this one alone are left unobserved.
+        chances = chances[:-1].reshape(len(chances) - 1, -1)[:, -1]
+        return float(np.nanmax(chances) - np.nanmin(chances)) if alone.axes[0].term == term else None
+
+    def check_weighted(self) -> None:
+        """That an override has not left the weights without any effect."""
+        if not any(name.startswith("decidedBy(") for name in self.kb.network(_SUITABLE).variables):
+            raise ModelError(
+                "a pairwise matrix gives the weights of decidedBy, but here suitable does not depend on it"
+            )
+
+
+def _number(fact: IRI, owner: str, value: Any) -> float | None:
+    if value is not None and (isinstance(value, bool) or not isinstance(value, int | float) or not value >= 0):
+        raise ModelError(f"the {fact.name} of {owner} must be a number from 0 up, not {value}")
+    return value
+
+
+def _source(name: str, iri: str) -> str:
+    """`<gebco.nc#elevation>` in an ontology is `gebco.nc:elevation`, beside that file."""
+    parts = urlsplit(iri)
+    if parts.scheme != "file" or parts.netloc:
+        raise ModelError(f"the {name} layer is read from {iri}, but this must be a local file's IRI, such as <sea.nc>")
+    return url2pathname(parts.path) + f":{unquote(parts.fragment)}" * bool(parts.fragment)
