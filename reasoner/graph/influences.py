@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from urllib.parse import quote
 
 from reasoner.graph.columns import Sheet
-from reasoner.graph.documents import Document, Library
+from reasoner.graph.documents import Library
 from reasoner.graph.mapping import TableOptions, read_table, read_tables
 from reasoner.graph.naming import DEFAULT_NAMESPACE
 from reasoner.graph.package import is_shipped
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 INFLUENCE = f"{SHIPPED_BASE}influence#"
 MOST_ROWS = 20_000
 
+_PREFIXES = PREFIXES | {"influence": INFLUENCE}
 _ARC_COLUMNS = ("cause", "effect", "h", "g", "delay", "comment")
 _EVENT_COLUMNS = (
     *("event", "kind", "baseline", "cost", "utility", "earliest"),
@@ -32,6 +33,12 @@ _EVENT_COLUMNS = (
 _KINDS = {"action": "mar:Action", "uncertain": "influence:Circumstance", "goal": "mar:Objective", "effect": "mar:Event"}
 _TRUTHS = {"true": "true", "yes": "true", "1": "true", "false": "false", "no": "false", "0": "false"}
 _SEVERAL = re.compile(r"\s*[;|]\s*"), re.compile(r"\s*[;,|]\s*")
+
+
+def term_of(name: str) -> str:
+    """The term for a name with a standard prefix, or with `influence:`."""
+    prefix, local = name.split(":")
+    return f"<{_PREFIXES[prefix]}{local}>"
 
 
 @dataclass(frozen=True)
@@ -87,7 +94,7 @@ def read_sheets(
                     events += _rows(sheet, options, _EVENT_COLUMNS, 1, faults)
     if (arcs or events) and not faults.errors:
         with faults.collect():
-            library._load(Document("the influence net", None), _Net(library, arcs, events).turtle().encode())
+            library.read_text("the influence net", _Net(library, arcs, events).turtle())
     return others
 
 
@@ -149,8 +156,7 @@ class _Net:
             library.graph.prefixes.setdefault("", DEFAULT_NAMESPACE)
 
     def turtle(self) -> str:
-        prefixes = PREFIXES | {"influence": INFLUENCE}
-        lines = [f"@prefix {prefix}: <{address}> ." for prefix, address in prefixes.items()]
+        lines = [f"@prefix {prefix}: <{address}> ." for prefix, address in _PREFIXES.items()]
         for number, row in enumerate(self._arcs, 1):
             with self._faults.collect():
                 lines.append(self._arc(number, row))
@@ -211,7 +217,7 @@ class _Net:
             yield from (f"{term} mar:{link} {self._known(name, row)} ." for name in self._split(cells.get(link, "")))
         if "when" in cells:
             if cells["event"] in self._effects or "baseline" in cells or cells.get("kind", "").lower() == "action":
-                raise InputError(f"{row.place}: an event that `when` defines is no action, and has no cause or baseline")
+                raise InputError(f"{row.place}: an event with a `when` is no action, and has no cause or baseline")
             resident = f"mar:occurs(?e) ~ if\n{cells['when']}\nthen [true: 1] else [false: 1]"
             yield (
                 f"<urn:maritime-reasoner:when#{quote(row.place, safe='')}> a mebn:MFrag ; "

@@ -1,0 +1,142 @@
+"""A choice among settings of some Boolean variables, the *switches*, and the exact worth of any setting.
+
+A setting is a row of flags. Its expected utility is Σ utility · P(variable is true | evidence, do(setting)), and its
+*worth* is that on a scale from 0 for the worst outcome to 1 for the best. With one goal, the worth is its chance.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from reasoner.engine.circuit import Circuit
+from reasoner.engine.factors import Relevant, relevant
+from reasoner.engine.inference import Engine
+from reasoner.model.arrays import Flags, Floats, Ints
+from reasoner.model.network import CUT, SOFT, Evidence
+
+TIE = 1e-12
+"""Worths that differ by less than this share count as equal."""
+_ROWS_AT_ONCE = 2**14
+
+
+@dataclass(frozen=True)
+class Rules:
+    """Each row of `clashes` is a switch, a state, another switch and a state that cannot hold together.
+
+    A row that names one switch twice rules that state out.
+    """
+
+    costs: Floats
+    budget: float
+    clashes: Ints
+
+    @cached_property
+    def hair(self) -> float:
+        """Too little to matter as a cost. Each switch that is on pays it, so that of equals the fewest are cheapest."""
+        return 1e-10 * (float(self.costs.sum()) or 1.0) / max(len(self.costs), 1)
+
+    @cached_property
+    def prices(self) -> Floats:
+        return self.costs + self.hair
+
+    @cached_property
+    def limit(self) -> float:
+        """The budget in prices."""
+        return min(self.budget, float(self.costs.sum())) + (len(self.costs) + 1) * self.hair
+
+    @cached_property
+    def both_ways(self) -> Ints:
+        """The clashes, each listed under both of its switches."""
+        return np.concatenate([self.clashes, np.roll(self.clashes, 2, axis=1)])
+
+    def allow(self, settings: Flags) -> Flags:
+        one, state, other, other_state = self.clashes.T
+        clash = (settings[:, one] == state) & (settings[:, other] == other_state)
+        return ~clash.any(axis=1) & (settings @ self.prices <= self.limit)
+
+
+@dataclass(frozen=True)
+class Choice:
+    """`own` are the variables of the net in which the choice is made. What lies wholly above them is background."""
+
+    engine: Engine
+    evidence: Evidence
+    switches: Ints
+    valued: Ints
+    utilities: Floats
+    own: Ints
+
+    @cached_property
+    def intervened(self) -> Evidence:
+        """The evidence with the switches cut from their causes, and rid of any finding."""
+        evidence = self.evidence.covering(self.engine.network)
+        evidence.role[self.switches] = CUT
+        evidence.forget(self.switches)
+        return evidence
+
+    @cached_property
+    def fragile(self) -> Ints:
+        """The findings that a setting could make impossible."""
+        evidence = self.intervened
+        is_known = (evidence.state >= 0) | (evidence.role & SOFT > 0)
+        return np.flatnonzero(is_known & self.engine.network.has_zero.values & self.below(self.switches))
+
+    @cached_property
+    def needed(self) -> Relevant:
+        """What bears on the worth of a setting, or on whether it is possible."""
+        evidence = self.intervened.by_row(self.switches)
+        seeds = np.concatenate([self.valued[evidence.state[self.valued] < 0], self.fragile])
+        return relevant(self.engine.network, evidence, seeds)
+
+    def utility(self, worth: float) -> float:
+        return float(np.minimum(self.utilities, 0).sum() + worth * np.abs(self.utilities).sum())
+
+    def worth(self, utility: float) -> float:
+        return (utility - self.utility(0)) / (self.utility(1) - self.utility(0))
+
+    def below(self, variables: Ints) -> Flags:
+        """Which variables are among these or descend from them."""
+        network = self.engine.network
+        marks, parent, child = np.zeros(len(network), bool), network.parent.values, network.child.values
+        marks[variables] = True
+        while len(fresh := child[marks[parent] & ~marks[child]]):
+            marks[fresh] = True
+        return marks
+
+    def about(self, variables: Ints) -> "Choice":
+        """The same switches, for asking about other variables."""
+        return replace(self, valued=variables, utilities=np.ones(len(variables)))
+
+
+class Evaluator:
+    """One plan of the engine, run on a batch of settings. It counts them in `evaluations`.
+
+    With `priors`, a switch may be set to -1, and is then on with its prior probability.
+    """
+
+    def __init__(self, choice: Choice, rows: int = 64, priors: Floats | None = None) -> None:
+        engine, evidence = choice.engine, choice.intervened.covering(choice.engine.network)
+        for switch, prior in () if priors is None else zip(choice.switches.tolist(), priors.tolist(), strict=True):
+            evidence.weigh(switch, np.array([1 - prior, prior]))
+        evidence = evidence.by_row(choice.switches, np.full(len(choice.switches), priors is not None))
+        targets, place = np.unique(choice.valued, return_inverse=True)
+        checked = choice.fragile if len(choice.fragile) else None
+        self._circuit = Circuit(engine.network, evidence, targets, engine.settings.memory, rows, checked)
+        if self._circuit.refusal:
+            raise engine.too_large(self._circuit.refusal)
+        self._lines, self._utilities = self._circuit.start[place] + 1, choice.utilities
+        self.products, self.evaluations = self._circuit.products, 0
+
+    def chances(self, settings: Flags | Ints) -> Floats:
+        """P(true) as (settings, valued variables). NaN where a setting makes the findings impossible."""
+        chances = np.empty((len(settings), len(self._lines)))
+        for first in range(0, len(settings), _ROWS_AT_ONCE):
+            results = self._circuit.run(np.ascontiguousarray(settings[first : first + _ROWS_AT_ONCE].T, np.int64))
+            chances[first : first + _ROWS_AT_ONCE] = np.where(results[-1] > -np.inf, results[self._lines], np.nan).T
+        self.evaluations += len(settings)
+        return chances
+
+    def worths(self, settings: Flags | Ints) -> Floats:
+        weights = np.abs(self._utilities)
+        return np.abs((self._utilities < 0) - self.chances(settings)) @ weights / weights.sum()

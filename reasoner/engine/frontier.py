@@ -1,0 +1,87 @@
+"""An order of tables, causes first, that keeps few variables waiting to be read. A beam search from the last back."""
+
+import heapq
+from collections.abc import Collection, Mapping, Sequence
+from typing import NamedTuple
+
+Scopes = Sequence[tuple[tuple[int, ...], tuple[int, ...]]]
+"""For each table, the variables that it is given and those that it introduces."""
+
+SWITCH_BITS = 0.5
+"""A waiting switch enlarges the tables of bounds, but not the belief, so it counts for less than a Boolean."""
+_CHEAP = 2**14
+_MOVES = 100_000
+
+
+class _Partial(NamedTuple):
+    """The end of an order. Sets are bit masks, and `placed` is a linked list."""
+
+    cost: float
+    bits: float
+    done: int
+    waiting: int
+    ready: tuple[int, ...]
+    placed: tuple[int, "_Partial"] | None
+
+
+def narrow_order(scopes: Scopes, bits: Mapping[int, float], switches: Collection[int]) -> list[int]:
+    """`bits` is the logarithm of each variable's number of states."""
+    search = _Search(scopes, {v: SWITCH_BITS if v in switches else size for v, size in bits.items()})
+    best = search.run(1)
+    if best.cost > _CHEAP and (width := min(_MOVES // max(search.moves, 1), int(best.cost / _CHEAP) * 4)) > 1:
+        best = min(best, search.run(width), key=lambda partial: partial.cost)
+    order = []
+    while best.placed:
+        table, best = best.placed
+        order.append(table)
+    return order
+
+
+class _Search:
+    def __init__(self, scopes: Scopes, bits: Mapping[int, float]) -> None:
+        number = {variable: i for i, variable in enumerate(bits)}
+        self._bits, self.moves = list(bits.values()), 0
+        self._given = [[number[variable] for variable in given] for given, _ in scopes]
+        self._new = [[number[variable] for variable in new] for _, new in scopes]
+        self._source = {variable: table for table, new in enumerate(self._new) for variable in new}
+        self._readers, self._followers = [0] * len(bits), [0] * len(scopes)
+        for table, given in enumerate(self._given):
+            for variable in given:
+                self._readers[variable] |= 1 << table
+                if variable in self._source:
+                    self._followers[self._source[variable]] |= 1 << table
+
+    def run(self, width: int) -> _Partial:
+        beam = [_Partial(0.0, 0.0, 0, 0, tuple(i for i, after in enumerate(self._followers) if not after), None)]
+        for _ in self._given:
+            moves: dict[int, tuple[float, float, int, int, _Partial]] = {}
+            for partial in beam:
+                self.moves += len(partial.ready)
+                for table in partial.ready:
+                    bits, waiting = self._before(partial, table)
+                    cost, done = partial.cost + 2 ** min(bits, 500), partial.done | 1 << table
+                    if done not in moves or cost < moves[done][0]:
+                        moves[done] = (cost, bits, waiting, table, partial)
+            # What is waiting now will be paid for over several more tables.
+            chosen = heapq.nsmallest(width, moves.values(), key=lambda move: move[0] + 4 * 2 ** min(move[1], 500))
+            beam = [self._moved(*move) for move in chosen]
+        return min(beam, key=lambda partial: partial.cost)
+
+    def _before(self, partial: _Partial, table: int) -> tuple[float, int]:
+        """What waits before a table, if it is placed before those that are done."""
+        bits, waiting, done = partial.bits, partial.waiting, partial.done | 1 << table
+        for variable in self._new[table]:
+            if waiting >> variable & 1:
+                bits, waiting = bits - self._bits[variable], waiting ^ 1 << variable
+        for variable in self._given[table]:
+            waits = variable in self._source or self._readers[variable] & ~done != 0
+            if waits != waiting >> variable & 1:
+                bits, waiting = bits + self._bits[variable] * (1 if waits else -1), waiting ^ 1 << variable
+        return bits, waiting
+
+    def _moved(self, cost: float, bits: float, waiting: int, table: int, partial: _Partial) -> _Partial:
+        done = partial.done | 1 << table
+        sources = dict.fromkeys(self._source[variable] for variable in self._given[table] if variable in self._source)
+        freed = [source for source in sources if not self._followers[source] & ~done]
+        ready = (*freed, *(other for other in partial.ready if other != table))
+        return _Partial(cost, bits, done, waiting, ready, (table, partial))

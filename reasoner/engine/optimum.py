@@ -1,0 +1,124 @@
+"""The search for the best settings of a choice, within a time limit.
+
+It starts with small tables of bounds, which are quick to make, and starts again with larger ones once it has worked
+for longer than those take. In between it climbs from the best setting so far, so that a search that is cut short still
+has a good answer.
+"""
+
+import math
+import time
+from itertools import combinations
+
+import numpy as np
+
+from reasoner.engine.bounds import Bounds, bounds_of, least_entries
+from reasoner.engine.branching import Course, Descent
+from reasoner.engine.choices import TIE, Choice, Evaluator, Rules
+from reasoner.engine.shortlists import Best, Front, Shortlist
+from reasoner.engine.stages import Stages, stages_of
+from reasoner.model.arrays import Floats
+
+_FIRST_TABLES, _GROWTH, _ALL_TABLES = 2**12, 16, 2**25
+_FIRST_TRY, _SLICE = 2 * 10**6, 2 * 10**7  # products before the clock counts, and between looks at it
+_SLOPES = np.array([0, 0.04, 0.1, 0.25, 0.6, 1.5])  # as shares of the gain for each unit of the budget
+_BELOW, _ABOVE = np.array([0, 0.7, 0.95]), np.array([0, 0.01, 0.04, 0.15, 0.4, 1])  # levels about the bar
+_PLAIN = np.zeros(1)
+
+
+class Optimiser:
+    """Fills shortlists. The tables of bounds that one search has made serve the next."""
+
+    def __init__(self, choice: Choice, rules: Rules, evaluator: Evaluator) -> None:
+        self._rules, self._evaluator, self._seed = rules, evaluator, choice.engine.settings.seed
+        self._tree: _Tree | None = None
+        entries = int(min(choice.engine.settings.memory / 32, _ALL_TABLES))
+        if (stages := stages_of(choice)) and (room := entries // least_entries(stages)):
+            if room >= len(_BELOW) + len(_ABOVE) or not stages.is_weighed:
+                self._tree = _Tree(stages, rules, entries)
+
+    @property
+    def evaluations(self) -> int:
+        """The bounds and exact worths that the tree search has computed. The evaluator counts its own."""
+        return self._tree.evaluations if self._tree else 0
+
+    def fill(self, shortlist: Shortlist, deadline: float) -> float:
+        """Search until done, or until there has been a first try and `time.monotonic` has passed the deadline.
+
+        Returns the most that a setting which was not reached could be worth, which is -inf if there is none. In a net
+        too tangled for bounds, the search only climbs, and that is 1.
+        """
+        ceiling, rounds, tree = 1.0, 0, self._tree
+        while tree:
+            is_last = rounds > 0 and not tree.can_grow
+            ceiling = min(ceiling, tree.descend(shortlist, deadline, is_last))
+            if ceiling == -np.inf or time.monotonic() > deadline:
+                return ceiling
+            self._climb(shortlist, time.monotonic() + (deadline - time.monotonic()) / 20, 3 * rounds)
+            idle = self._evaluator.worths(np.zeros((1, len(self._rules.costs)), bool))[0]
+            tree.sharpen(shortlist, idle)
+            rounds += 1
+        self._climb(shortlist, deadline, 30)
+        return ceiling
+
+    def _climb(self, shortlist: Shortlist, deadline: float, restarts: int) -> None:
+        """Change one switch or two while that helps: from the best setting so far, and then from others near it."""
+        count, rng, leader = len(self._rules.costs), np.random.default_rng(self._seed), Best(self._rules, 1)
+        leader.add(shortlist.settings, shortlist.worths)
+        moves = [np.arange(count)[:, None]]
+        if 1 < count <= 100 and count**2 * self._evaluator.products < 10 * _SLICE:
+            moves.append(np.array(list(combinations(range(count), 2))))
+        size = int(np.clip(10 * _SLICE / (self._evaluator.products + 1), 1, 256))
+        batches = [some[first : first + size] for some in moves for first in range(0, len(some), size)]
+        for restart in range(restarts + 1):
+            here = leader.settings[0] if len(leader.worths) else np.zeros(count, bool)
+            here, worth, tried, in_vain = here ^ (rng.random(count) < 0.25 * bool(restart)), -np.inf, 0, 0
+            while in_vain < len(batches):
+                flips = batches[tried % len(batches)]
+                near = np.tile(here, (len(flips), 1))
+                near[np.arange(len(flips))[:, None], flips] ^= True
+                near = near[self._rules.allow(near)]
+                worths, tried, in_vain = self._evaluator.worths(near), tried + 1, in_vain + 1
+                shortlist.add(near, worths)
+                leader.add(near, worths)
+                if time.monotonic() > deadline:
+                    return
+                if (worths > worth + TIE).any():
+                    here, worth, in_vain = near[np.nanargmax(worths)], np.nanmax(worths), 0
+
+
+class _Tree:
+    """Branch and bound with the present tables, which have about so many entries in all at most."""
+
+    def __init__(self, stages: Stages, rules: Rules, entries: int) -> None:
+        self._stages, self._rules, self._course = stages, rules, Course.of(stages)
+        self._largest = entries // max(16, len(rules.costs) // 3)
+        self._has_room_for_slopes = least_entries(stages) * len(_SLOPES) <= entries
+        self._size, self.evaluations = _FIRST_TABLES, 0
+        self._bounds = self._made(_PLAIN, 0.5)
+        # Compiling the kernel, the first time, should not count against the time limit.
+        Descent(self._course, self._bounds, rules).advance(Best(rules, 1).bar(), 1, 0)
+
+    def _made(self, slopes: Floats, bar: float) -> Bounds:
+        levels = np.append(bar * _BELOW, 1 - (1 - bar) * (1 - _ABOVE)) if self._stages.is_weighed else _PLAIN
+        bounds, was_cut = bounds_of(self._stages, self._rules, slopes, levels, self._size)
+        self.can_grow = was_cut and self._size < self._largest
+        return bounds
+
+    def sharpen(self, shortlist: Shortlist, idle: float) -> None:
+        """Make larger tables, whose channels suit what has been found. `idle` is the worth with every switch off."""
+        money, slopes = self._rules.limit / (3 if isinstance(shortlist, Front) else 1), _PLAIN
+        if money < self._rules.prices.sum() and self._has_room_for_slopes and not self._stages.is_weighed:
+            slopes = _SLOPES * abs(shortlist.worths.max(initial=0) - idle) / money
+        self._size = min(self._size * _GROWTH, self._largest)
+        self._bounds = self._made(slopes, float(np.clip(shortlist.bar().need[-1], 1e-6, 1 - 1e-9)))
+
+    def descend(self, shortlist: Shortlist, deadline: float, is_last: bool) -> float:
+        descent, work = Descent(self._course, self._bounds, self._rules), 0
+        patience = math.inf if is_last else max(3 * _GROWTH * len(self._bounds.pool), _FIRST_TRY)
+        while descent.ceiling > -np.inf and work < patience and (work < _FIRST_TRY or time.monotonic() < deadline):
+            settings, worths, done = descent.advance(shortlist.bar(), shortlist.batch, min(work + _FIRST_TRY, _SLICE))
+            work += done
+            if len(worths):
+                shortlist.add(settings, worths)
+        self.evaluations += descent.evaluations
+        return descent.ceiling

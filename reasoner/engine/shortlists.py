@@ -1,0 +1,78 @@
+"""What a search keeps of the settings that it sees: the best few, or the front of price against worth."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from reasoner.engine.branching import Bar
+from reasoner.engine.choices import TIE, Rules
+from reasoner.model.arrays import Flags, Floats, Ints
+
+
+class Shortlist(ABC):
+    """The settings worth keeping among those seen so far, with their worths and prices."""
+
+    batch = 1
+
+    def __init__(self, rules: Rules) -> None:
+        self.rules = rules
+        self.settings, self.worths, self.prices = np.empty((0, len(rules.costs)), bool), np.empty(0), np.empty(0)
+
+    def add(self, settings: Flags, worths: Floats) -> None:
+        """Take in some allowed settings. One that is here already keeps its worth."""
+        settings, worths = np.concatenate([self.settings, settings]), np.concatenate([self.worths, worths])
+        packed = np.packbits(np.column_stack([settings, np.ones(len(worths), bool)]), axis=1)
+        kept = np.unique(np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel(), return_index=True)[1]
+        kept = kept[~np.isnan(worths[kept])]
+        settings, worths, prices = settings[kept], worths[kept], settings[kept] @ self.rules.prices
+        kept = self._kept(worths, prices)
+        self.settings, self.worths, self.prices = settings[kept], worths[kept], prices[kept]
+
+    def _ranking(self, worths: Floats, prices: Floats) -> Ints:
+        """The best first, and of equals the cheapest."""
+        order = np.argsort(-worths, kind="stable")
+        grade = np.cumsum(-np.diff(worths[order], prepend=worths[order[:1]]) > TIE * worths[order])
+        return order[np.lexsort((np.round(prices[order] / self.rules.hair), grade))]
+
+    @abstractmethod
+    def _kept(self, worths: Floats, prices: Floats) -> Ints: ...
+
+    @abstractmethod
+    def bar(self) -> Bar:
+        """What a setting must pass to get in."""
+
+
+def just_above(worth: Floats | float) -> Floats:
+    return np.nextafter(worth * (1 + TIE), np.inf)
+
+
+class Best(Shortlist):
+    """The `count` best settings of those worth at least `floor`, in order."""
+
+    def __init__(self, rules: Rules, count: int, floor: float = 0.0) -> None:
+        super().__init__(rules)
+        self.count, self._floor, self.batch = count, floor * (1 - TIE), max(1, count // 2)
+
+    def _kept(self, worths: Floats, prices: Floats) -> Ints:
+        ranking = self._ranking(worths, prices)
+        return ranking[worths[ranking] >= self._floor][: self.count]
+
+    def bar(self) -> Bar:
+        if len(self.worths) < self.count:
+            return Bar(np.array([self.rules.limit]), np.array([self._floor]))
+        upto = [self.prices[-1] - self.rules.hair / 2, self.rules.limit]
+        return Bar(np.array(upto), np.array([self.worths[-1] * (1 - TIE), just_above(self.worths[-1])]))
+
+
+class Front(Shortlist):
+    """The settings that are worth more than every cheaper one, the cheapest first."""
+
+    def _kept(self, worths: Floats, prices: Floats) -> Ints:
+        ranking = self._ranking(worths, prices)
+        hairs = np.round(prices[ranking] / self.rules.hair)
+        return ranking[hairs < np.minimum.accumulate(np.append(np.inf, hairs))[:-1]][::-1]
+
+    def bar(self) -> Bar:
+        """Each setting is displaced by a cheaper equal, and anything better than it gets in up to the next price."""
+        upto = np.append(self.prices - self.rules.hair / 2, self.rules.limit)
+        return Bar(upto, np.append(0.0, just_above(self.worths)))

@@ -1,0 +1,174 @@
+"""A choice as a sequence of stages, from causes to effects, each of which multiplies one table into a belief.
+
+The belief is a table over the *frontier*: the uncertain variables that some later stage reads. The last belief is
+over one Boolean, whose chance is the worth. Several utilities become one such variable as in
+Cooper (1988): it copies each valued variable with a probability in proportion to its utility.
+"""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from reasoner.engine.assignments import joint
+from reasoner.engine.batches import components
+from reasoner.engine.choices import Choice
+from reasoner.engine.factors import Relevant, sliced
+from reasoner.engine.frontier import narrow_order
+from reasoner.model.arrays import Array, Floats, Ints, groups
+from reasoner.model.network import SOFT
+
+MOST_ENTRIES, MOST_TABLES = 2**24, 5000
+"""The limits on all the beliefs together, and on the stages."""
+
+
+class Table(NamedTuple):
+    """P(new | given), times the likelihood of any finding. The axes are `given`, then `new`."""
+
+    given: tuple[int, ...]
+    new: tuple[int, ...]
+    values: Floats
+
+
+class Stage(NamedTuple):
+    """Entry i of the belief before it adds `belief[i] · values[rows[i] + s]` to entry `places[i] + s` of the next.
+
+    That is for each s below `width`, and each of its switches that is on moves along `values` by its stride.
+    """
+
+    values: Floats
+    rows: Ints
+    places: Ints
+    width: int
+    size: int
+    switches: list[int]
+    strides: list[int]
+
+
+@dataclass(frozen=True)
+class Stages:
+    """The switch `order[d]` is set just before stage `before[d]`. `is_weighed` says that findings scale the belief."""
+
+    stages: list[Stage]
+    order: Ints
+    before: Ints
+    is_weighed: bool
+
+
+def stages_of(choice: Choice) -> Stages | None:
+    """None if the frontier would be too large."""
+    switches = {variable: number for number, variable in enumerate(choice.switches.tolist())}
+    tables, is_weighed = _tables(choice)
+    if len(tables) > MOST_TABLES:
+        return None
+    states = {v: size for table in tables for v, size in zip(table.given + table.new, table.values.shape, strict=True)}
+    bits = {variable: math.log2(size) for variable, size in states.items()}
+    order = narrow_order([(table.given, table.new) for table in tables], bits, switches.keys())
+    tables = list(_with_worth(choice, [tables[i] for i in order]))
+    states |= {table.new[0]: 2 for table in tables if table.new and table.new[0] < 0}
+
+    uses = Counter(variable for table in tables for variable in table.given)
+    uses[-len(choice.valued)] += 1
+    stages, frontier, before, entries = list[Stage](), list[int](), dict[int, int](), 0
+    for table in tables:
+        uses.subtract(table.given)
+        kept, new = ([v for v in some if uses[v]] for some in (frontier, table.new))
+        if (entries := entries + math.prod(states[v] for v in kept + new)) > MOST_ENTRIES:
+            return None
+        stages.append(_stage(table, frontier, kept, new, states, switches))
+        frontier = kept + new
+        for switch in stages[-1].switches:
+            before.setdefault(switch, len(stages) - 1)
+    before |= {switch: len(stages) for switch in switches.values() if switch not in before}
+    return Stages(stages, np.array(list(before), np.int64), np.array(list(before.values()), np.int64), is_weighed)
+
+
+def _tables(choice: Choice) -> tuple[list[Table], bool]:
+    """The net's own tables, and the posterior of what they read of the background. Also whether any has a finding."""
+    network, evidence, needed = choice.engine.network, choice.intervened, choice.needed
+    is_inside, owners = choice.below(choice.own), needed.variables[needed.needs_table]
+    inside = owners[is_inside[owners]]
+    tables = [_conditional(choice, variable) for variable in inside.tolist()]
+    is_weighed = bool(((evidence.state[inside] >= 0) | (evidence.role[inside] & SOFT > 0)).any())
+    if read := sorted({variable for table in tables for variable in table.given if not is_inside[variable]}):
+        outside, is_kept = evidence.covering(network), ~is_inside[needed.variables]
+        outside.forget(np.flatnonzero(is_inside))
+        factors = sliced(network, outside, Relevant(needed.variables[is_kept], needed.needs_table[is_kept]))
+        component = components(len(factors.variables), factors.start, factors.scope)[0]
+        for same in groups(component[factors.variables.searchsorted(read)]):
+            linked = np.array(read)[same]
+            tables.append(Table((), tuple(linked.tolist()), joint(choice.engine, outside, linked)))
+    return tables, is_weighed
+
+
+def _conditional(choice: Choice, variable: int) -> Table:
+    network, evidence = choice.engine.network, choice.intervened
+    parents, first = network.parents(variable), network.first_arc.values[variable]
+    start, strides = int(network.offset.values[variable]), defaultdict[int, int](int)
+    for axis, stride in zip([*parents, variable], [*network.stride.values[first:][: len(parents)], 1], strict=True):
+        if evidence.state[axis] >= 0:
+            start += int(evidence.state[axis]) * int(stride)
+        else:
+            strides[axis] += int(stride)
+    shape = network.cardinality.values[list(strides)].astype(np.int64)
+    values = network.pool.values[start + offsets(shape, np.array(list(strides.values()), np.int64))].reshape(shape)
+    if variable not in strides:
+        return Table(tuple(strides), (), values)
+    weights = evidence.weights(variable) if evidence.role[variable] & SOFT else 1.0
+    return Table(tuple(strides)[:-1], (variable,), values * weights)
+
+
+def _with_worth(choice: Choice, tables: list[Table]) -> Iterator[Table]:
+    """After a valued variable first appears comes a running worth. These are numbered -1, -2 and so on."""
+    waiting, count, so_far = dict(zip(choice.valued.tolist(), choice.utilities.tolist(), strict=True)), 0, 0.0
+    for table in [*tables, None]:
+        if table:
+            yield table
+        for variable in [v for v in (table.given + table.new if table else waiting) if v in waiting]:
+            utility = waiting.pop(variable)
+            share = abs(utility) / (so_far := so_far + abs(utility))
+            copied, state = np.eye(2) if utility > 0 else 1 - np.eye(2), choice.intervened.state[variable]
+            given, values = ((variable,), copied) if state < 0 else ((), copied[state])
+            if count:
+                given, values = (*given, -count), share * values[..., None, :] + (1 - share) * np.eye(2)
+            count += 1
+            yield Table(given, (-count,), values)
+
+
+def _stage(
+    table: Table, frontier: list[int], kept: list[int], new: list[int], states: dict[int, int], switches: dict[int, int]
+) -> Stage:
+    unread = tuple(len(table.given) + i for i, variable in enumerate(table.new) if variable not in new)
+    values = table.values.sum(axis=unread) if unread else table.values
+    width = math.prod(states[variable] for variable in new)
+    reading = _strides(table.given, values.shape, width)
+    writing = _strides(kept, [states[variable] for variable in kept], width)
+    shape = np.array([states[variable] for variable in frontier], np.int64)
+    rows, places = (offsets(shape, np.array([one.get(v, 0) for v in frontier], np.int64)) for one in (reading, writing))
+    set_here = [variable for variable in table.given if variable in switches]
+    size = width * math.prod(states[variable] for variable in kept)
+    return Stage(
+        np.ravel(values), rows, places, width, size, [switches[v] for v in set_here], [reading[v] for v in set_here]
+    )
+
+
+def _strides(variables: Sequence[int], shape: Sequence[int], last: int) -> dict[int, int]:
+    strides = {}
+    for axis in reversed(range(len(variables))):
+        strides[variables[axis]], last = last, last * shape[axis]
+    return strides
+
+
+@njit(cache=True, nogil=True)
+def offsets(shape: Array, strides: Array) -> Array:
+    """Σ index · stride for each entry of a table, with the last axis fastest."""
+    found, size = np.zeros(shape.prod(), np.uint32), 1
+    for axis in range(len(shape) - 1, -1, -1):
+        for entry in range(size, size * shape[axis]):
+            found[entry] = found[entry - size] + strides[axis]
+        size *= shape[axis]
+    return found
