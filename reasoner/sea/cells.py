@@ -13,7 +13,7 @@ from reasoner.sea import names
 from reasoner.sea.base import Layer
 from reasoner.sea.datasets import Variable
 from reasoner.sea.grids import Floats
-from reasoner.sea.samples import Samples, lattice, sampled_layer
+from reasoner.sea.samples import Samples, sampled_layer
 from reasoner.sea.seabed import is_elevation, split_sense
 from reasoner.sea.sources import Source
 from reasoner.sea.tables import LATITUDE, LONGITUDE, TIME, Table, read_table
@@ -56,12 +56,9 @@ class Cells:
             raise names.not_found(f"column of {names.ready(name).title}", self.table.names, self.source.label)
         return self._layer(name, columns, unit)
 
-    def is_lattice(self) -> bool:
-        """Whether the rows are the cells of a map, not a list of things: they fill a grid, and carry a layer."""
-        return (
-            any(map(self.columns, names.READY))
-            and lattice(self.latitudes, self.longitudes, self.source.label) is not None
-        )
+    def is_list(self) -> bool:
+        """Whether the rows may be things, such as wrecks with their depths, and not the cells of a map."""
+        return not any(self.columns(name) for name in names.READY if name != "depth")
 
     def columns(self, layer: str) -> list[Column]:
         """The one that holds a layer, or the two parts of a current."""

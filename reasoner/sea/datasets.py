@@ -88,8 +88,7 @@ class _File(Dataset):
                 found.name: Variable(found.name, found.dimensions, found.shape, found.__dict__) for found in numeric
             }
             # The library reads what is missing from a classic file as zeros.
-            needed = sum(prod(found.shape) * found.dtype.itemsize for found in numeric)
-            if file.data_model.startswith("NETCDF3") and path.stat().st_size < needed:
+            if file.data_model.startswith("NETCDF3") and path.stat().st_size < _least_size(file):
                 raise InputError(f"{label}: the file is cut short; download or copy it again")
 
     def stored(self, name: str, index: Index) -> NDArray[Any]:
@@ -107,6 +106,16 @@ class _File(Dataset):
         except (OSError, RuntimeError) as error:
             cause = getattr(error, "strerror", None) or error
             raise InputError(f"{self.label}: cannot be read as NetCDF ({cause})") from None
+
+
+def _least_size(file: Any) -> int:
+    """The bytes that a classic file's header and values need, without their padding."""
+    owners = [file, *file.variables.values()]
+    attributes = [(name, owner.getncattr(name)) for owner in owners for name in owner.ncattrs()]
+    header = sum(
+        12 + len(name) + (len(value) if isinstance(value, str | bytes) else value.nbytes) for name, value in attributes
+    )
+    return header + sum(28 + len(found.name) + prod(found.shape) * found.dtype.itemsize for found in owners[1:])
 
 
 class _InMemory(Dataset):

@@ -127,7 +127,9 @@ class Catalogue:
             return name
         raise names.not_found(quantity.title, self.variables, self.label, colon)
 
-    def field(self, name: str, unit: str | None = None, usual: str | None = None) -> Field:
+    def field(
+        self, name: str, unit: str | None = None, usual: str | None = None, together: Sequence[str] = ()
+    ) -> Field:
         """A variable, in `unit` if one is given. If it states no unit of its own, it is in the `usual` one."""
         holders = [dataset for dataset in self.datasets if name in dataset.variables]
         variable = holders[0].variables[name]
@@ -141,7 +143,7 @@ class Catalogue:
             return field
         given = self.source.unit or variable.text("units") or usual
         if not given:
-            named = ",".join(self.named) or name
+            named = ",".join(together or self.named) or name
             raise InputError(f"{self.label}: {name} has no units; give them like {self.label}:{named}[{unit}]")
         return field.converted(given, unit)
 
@@ -151,7 +153,9 @@ class Catalogue:
         if len(pair) != 2 or pair[0] == pair[1]:
             raise InputError(f"{self.label}: the {kind} needs two variables; write {self.label}:EAST,NORTH")
         # A standard name fixes the unit of a variable that states none.
-        east, north = (self.field(name, unit, self.variables[name].text("standard_name") and "m/s") for name in pair)
+        east, north = (
+            self.field(name, unit, self.variables[name].text("standard_name") and "m/s", pair) for name in pair
+        )
         for field in (east, north):
             if field.variable.text("standard_name").endswith("direction"):
                 raise InputError(f"{self.label}: {field.name} is a direction, not an eastward or northward velocity")

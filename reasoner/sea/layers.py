@@ -51,7 +51,7 @@ def open_layer(name: str, source: Any, unit: str, **settings: Any) -> Layer:
 
         return fishing_layer(source, unit, options)
     cells = Cells(source, {name: unit}, options.dayfirst)
-    if name == "obstacles" and not cells.columns(name) and not cells.is_lattice():
+    if name == "obstacles" and cells.is_list():
         from reasoner.sea.charts import listed_obstacles
 
         return listed_obstacles(source, cells.latitudes, cells.longitudes, unit, options)

@@ -170,7 +170,7 @@ class _Log:
         order = np.argsort(columns["place"], kind="stable")
         columns = {name: values[order] for name, values in columns.items()}
         vessels, vessel = np.unique(columns["mmsi"], return_inverse=True)
-        columns["ship_type"] = np.array([self.ship_types.get(int(mmsi), nan) for mmsi in vessels])[vessel]
+        columns["ship_type"] = np.array([self.ship_types.get(int(mmsi), nan) for mmsi in vessels], np.float64)[vessel]
         stamps = np.concatenate(self.stamps or self.clocks)
         stamps = stamps[~np.isnan(stamps[:, 1])]
         if len(stamps) and not self.stamps:  # stations' clocks may disagree, so one is followed

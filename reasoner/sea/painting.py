@@ -8,7 +8,6 @@ from numba import njit
 from reasoner.sea.grids import Floats, Indices
 
 _TURNS = (-360.0, 0.0, 360.0)
-_SLIVER = 0.01  # of both a cell and a polygon: an overlap so small comes from rounded coordinates
 
 
 @njit(cache=True, nogil=True)
@@ -79,11 +78,12 @@ def _shares(sides: Floats, turn: float, parallels: Floats, meridians: Floats) ->
 
 @njit(cache=True, nogil=True)
 def paint_polygons(
-    polygons: Floats, starts: Indices, sides: Floats, parallels: Floats, meridians: Floats, extreme: int
+    polygons: Floats, starts: Indices, sides: Floats, parallels: Floats, meridians: Floats, extreme: int, sliver: float
 ) -> tuple[Floats, Floats]:
     """The share of each cell that is covered, and the sum of the values by share, or their extreme if that is ±1.
 
     A polygon is its west, south, east, north, area and value. Its `sides` run anticlockwise, and clockwise round holes.
+    An overlap is ignored if it is no more than a `sliver` of both the cell and the polygon.
     """
     covered = np.zeros((len(parallels) - 1, len(meridians) - 1))
     joined = np.zeros_like(covered)
@@ -100,7 +100,7 @@ def paint_polygons(
                 for column in range(west, east):
                     share = np.rint(shares[row - south, column - west] * 1e9) / 1e9
                     cell = (parallels[row + 1] - parallels[row]) * (meridians[column + 1] - meridians[column])
-                    if share < _SLIVER and share * cell < _SLIVER * area:
+                    if share <= sliver and share * cell <= sliver * area:
                         continue
                     if not extreme:
                         joined[row, column] += share * value

@@ -80,7 +80,7 @@ def sampled_layer(name: str, source: Source, how: str, samples: Samples, is_seab
         periods, steps = None, np.zeros_like(steps)
     common: dict[str, Any] = {"name": name, "periods": periods, "paths": source.paths}
     is_derived = is_seabed and name == "terrain"
-    if grid := lattice(latitudes, longitudes, source.label):
+    if grid := _lattice(latitudes, longitudes, source.label):
         raster: Raster = _Cube(grid, _cube(samples, grid, steps, source.label))
         if is_derived:
             raster, how = Roughness(raster), f"standard deviation over 3 × 3 cells of {how}"
@@ -115,7 +115,7 @@ def _is_steady(samples: Samples) -> bool:
     return bool((samples.values[known][first][place] == samples.values[known]).all())
 
 
-def lattice(latitudes: Floats, longitudes: Floats, label: str) -> Grid | None:
+def _lattice(latitudes: Floats, longitudes: Floats, label: str) -> Grid | None:
     """The grid whose cells these are, if most rows and columns hold several. Some, such as land, may be left out."""
     (parallels, rows), (meridians, columns) = (np.unique(axis, return_inverse=True) for axis in (latitudes, longitudes))
     crossings = len(parallels) * len(meridians)

@@ -10,6 +10,8 @@ from reasoner.sea.base import How, Layer
 from reasoner.sea.grids import Floats, Grid, Indices, Values, metres_per_degree, wrapped
 from reasoner.sea.painting import paint_polygons, spread_discs
 
+_SLIVER = 0.01  # an overlap so small comes from rounded coordinates, and does not make a cell known
+
 
 @dataclass(frozen=True, eq=False)
 class Discs:
@@ -40,8 +42,9 @@ class Polygons:
     starts: Indices
     sides: Floats
 
-    def on(self, grid: Grid, how: How = "mean") -> tuple[Floats, Floats]:
-        return paint_polygons(self.table, self.starts, self.sides, *_edges(grid), {"mean": 0, "min": -1, "max": 1}[how])
+    def on(self, grid: Grid, how: How = "mean", sliver: float = 0.0) -> tuple[Floats, Floats]:
+        extreme = {"mean": 0, "min": -1, "max": 1}[how]
+        return paint_polygons(self.table, self.starts, self.sides, *_edges(grid), extreme, sliver)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -69,9 +72,9 @@ class ZoneLayer(Layer):
     zones: Polygons = field(repr=False)
 
     def _at(self, grid: Grid, step: int, how: How) -> Values:
-        covered, joined = self.zones.on(grid, how)
+        covered, joined = self.zones.on(grid, how, 0.0 if self.everywhere and how == "mean" else _SLIVER)
         if self.everywhere:
-            return (np.where(covered < 0.99, 0, joined) if how == "min" else joined).astype(np.float32)
+            return (np.where(covered < 1 - _SLIVER, 0, joined) if how == "min" else joined).astype(np.float32)
         divisor = covered if how == "mean" else 1
         return np.divide(joined, divisor, out=np.full(grid.shape, np.nan), where=covered > 0).astype(np.float32)
 

@@ -95,12 +95,14 @@ def _read_bulk(path: Path, numbers: set[str], texts: set[str]) -> Table:
     names = {cell: plain(heading(cell)[0]) for cell in header}
     if any(cell.endswith(".1") for cell in header) or not set(names.values()) & set(LATITUDE):
         raise ValueError("the first line is no header, or repeats a name")
+    # Columns that are not needed are cut to a byte. Were they left out, a row with a cell too many would pass.
     kinds = {
-        cell: "float64" if name in numbers else "category" for cell, name in names.items() if name in numbers | texts
+        cell: "float64" if name in numbers else "category" if name in texts else "S1" for cell, name in names.items()
     }
-    frame = pd.read_csv(path, usecols=list(kinds), dtype=kinds, skip_blank_lines=False, index_col=False)
+    frame = pd.read_csv(path, dtype=kinds, skip_blank_lines=False)
+    if not isinstance(frame.index, pd.RangeIndex):
+        raise ValueError("the first row has more cells than the header")
     table = _from_frame(frame, str(path), numbers, texts)
-    table.sheet.columns += [_without_cells(cell, len(table.sheet.lines)) for cell in header if cell not in kinds]
     table.sheet.separator = ","
     table.sheet.lines += 1
     return table
