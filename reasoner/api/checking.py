@@ -1,12 +1,20 @@
 """Every fault in a model and its data, in one run."""
 
+import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from reasoner.api.loading import Source, assemble
+from reasoner.api.expectations import Expectation, holds_expectations, read_expectations
+from reasoner.api.knowledge import KnowledgeBase
+from reasoner.api.loading import Loaded, Source, assemble
+from reasoner.api.network import Network
+from reasoner.api.networks import read_network
+from reasoner.api.verifying import verify
+from reasoner.exchange.formats import format_of
 from reasoner.grounding.grounder import Grounder
 from reasoner.grounding.series import longest_lag
 from reasoner.grounding.situation import Situation
@@ -17,26 +25,67 @@ from reasoner.model.errors import Faults, ModelError, TooLargeError
 from reasoner.model.network import Evidence
 
 _MOST_STEPS = 100
+_ENGINE = ("memory", "exact", "seed")
 
 
 @dataclass(frozen=True)
 class Report:
-    """`faults` must be mended. `notes` are things that may not be what the author meant."""
+    """`faults` must be mended. `notes` are things that may not be what the author meant.
+
+    `answers` counts the expected answers that were met, and `files` are those that were read, imports included.
+    """
 
     faults: list[str]
     notes: list[str]
     fragments: int = 0
     nodes: int = 0
     findings: int = 0
+    answers: int = 0
+    files: list[str] = field(default_factory=list, repr=False)
 
 
-def check(*sources: Source, **options: Any) -> Report:
-    """Load as `load` does, then ground every node, through the first steps, and test that the findings are possible."""
-    faults, loaded = Faults(), None
+def check(*sources: Source, expected: str | os.PathLike[str] | None = None, **options: Any) -> Report:
+    """Load as `load` does, then ground every node, through the first steps, and test that the findings are possible.
+
+    `expected` is a file of expected answers. One in JSON may also be a source, and alone it loads its own `files`.
+    """
+    models = [source for source in sources if not holds_expectations(source)]
+    lists = [Path(str(source)) for source in sources if holds_expectations(source)]
+    lists += [] if expected is None else [Path(expected).expanduser()]
+    faults, rows, named = Faults(), list[Expectation](), list[Source]()
+    for path in lists:
+        with faults.collect():
+            expectations = read_expectations(path, faults)
+            rows += expectations.rows
+            named += expectations.files
+    models = models or list(dict.fromkeys(named))
+    given = [str(path) for path in (*models, *lists) if isinstance(path, str | os.PathLike)]
+    if lists and not models:
+        cause = f"{lists[0]} names no files, so give the model too"
+        return Report(_lines(faults) or [cause], [], files=given)
+    report, model = _check_model(models, options)
+    differences: list[str] = []
+    if rows and model is None:
+        report.notes.append("the expected answers were not tried, since the model has faults")
+    met = 0 if model is None else verify(model, rows, differences, report.notes)
+    files = list(dict.fromkeys(given + report.files))
+    return replace(report, faults=report.faults + _lines(faults) + differences, answers=met, files=files)
+
+
+def _check_model(sources: list[Source], options: dict[str, Any]) -> tuple[Report, KnowledgeBase | Network | None]:
+    """The model comes back only if it has no fault."""
+    faults = Faults()
     with faults.collect():
+        if len(sources) == 1 and isinstance(sources[0], str | os.PathLike) and format_of(Path(sources[0])):
+            network = read_network(sources[0], **{key: options[key] for key in _ENGINE if key in options})
+            return Report([], [], nodes=len(network)), network
         loaded = assemble(sources, faults, False, **options)
-    if loaded is None:
-        return Report(_lines(faults), [])
+        report = _check_loaded(loaded, faults)
+        return report, None if report.faults else KnowledgeBase(loaded)
+    return Report(_lines(faults), []), None
+
+
+def _check_loaded(loaded: Loaded, faults: Faults) -> Report:
     situation, notes, grounding = loaded.situation, loaded.notes, Faults()
     notes += loaded.naming.slips()
     if faults.errors:
@@ -54,6 +103,7 @@ def check(*sources: Source, **options: Any) -> Report:
         len(situation.findings.world.theory.fragments),
         nodes,
         len(situation.findings.in_force()),
+        files=[str(path) for path in (*loaded.files, *loaded.library.unreadable)],
     )
 
 

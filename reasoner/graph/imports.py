@@ -1,5 +1,6 @@
 """Finding an import on this machine: in the package, in Protégé's catalog or among the importer's sibling files."""
 
+import os
 import re
 import warnings
 from collections import defaultdict
@@ -12,14 +13,13 @@ from urllib.parse import urljoin, urlsplit
 from xml.etree import ElementTree
 
 from reasoner.graph.package import shipped
-from reasoner.graph.syntaxes import as_utf8, looks_like_ontology, triples
+from reasoner.graph.syntaxes import as_utf8, is_ontology, triples
 from reasoner.graph.terms import PREFIXES, SHIPPED_BASE, iri
 from reasoner.model.errors import InputError, ReasonerWarning, listing, suggest
 from reasoner.model.files import read_bytes
 
 CATALOG = "catalog-v001.xml"
 
-_OPENING = 2**16
 _HEADER = 1000  # triples, from an ontology's IRI to its version's
 _BACKUP = re.compile(r"^[.#~]|(~|\.(bak|backup|orig|old|swp|tmp))$", re.IGNORECASE)
 _XML_BASE = "{http://www.w3.org/XML/1998/namespace}base"
@@ -45,7 +45,7 @@ class Finder:
 
     def find(self, address: str, importer: str, folders: Sequence[Path]) -> Path | None:
         name = key(address)
-        listed = (path for folder in folders for path in self._catalog(folder).get(name, ()) if _is_file(path))
+        listed = (path for folder in folders for path in self._catalog(folder).get(name, ()))
         if name.startswith(SHIPPED_BASE) and (own := shipped().get(name.removeprefix(SHIPPED_BASE))):
             with suppress(InputError):  # a catalog is not needed here, so it may be broken
                 _warn_if_edited(next(listed, own), own)
@@ -70,25 +70,14 @@ def _warn_if_edited(copy: Path, own: Path) -> None:
         warnings.warn(message, ReasonerWarning, stacklevel=1)
 
 
-def _is_file(path: Path) -> bool:
-    with suppress(OSError, ValueError):
-        return path.is_file()
-    return False
-
-
-def _local_path(address: str) -> Path | None:
+def _local_file(address: str) -> Path | None:
     from urllib.request import url2pathname
 
     parts = urlsplit(address)
-    if parts.scheme != "file" or parts.netloc not in ("", "localhost"):
-        return None
+    path = url2pathname(parts.path)
     # On Windows, two leading slashes name another machine.
-    return None if re.match(r"[/\\]{2}", path := url2pathname(parts.path)) else Path(path)
-
-
-def _local_file(address: str) -> Path | None:
-    path = _local_path(address)
-    return path if path and _is_file(path) else None
+    is_local = parts.scheme == "file" and parts.netloc in ("", "localhost") and not re.match(r"[/\\]{2}", path)
+    return Path(path) if is_local and os.path.isfile(path) else None  # noqa: PTH113  (it never raises)
 
 
 def _catalog(folder: Path) -> dict[str, list[Path]]:
@@ -98,7 +87,7 @@ def _catalog(folder: Path) -> dict[str, list[Path]]:
         try:
             root = ElementTree.fromstring(as_utf8(str(catalog), read_bytes(catalog)))
             for name, address in _entries(root, catalog.as_uri()):
-                if path := _local_path(address):
+                if path := _local_file(address):
                     paths[key(name)].append(path)
         except (ElementTree.ParseError, RecursionError, ValueError) as error:
             raise InputError(f"{catalog}: {error}") from None
@@ -117,7 +106,7 @@ def _ontologies(folder: Path) -> dict[str, list[Path]]:
     """A folder's files, whatever their suffix, by the IRI and the version IRI of the ontology in each."""
     paths = defaultdict(list)
     for path in sorted(folder.glob("*")):
-        if _is_file(path) and not _BACKUP.search(path.name):
+        if not _BACKUP.search(path.name) and is_ontology(path):
             for name in dict.fromkeys(_names(path)):
                 paths[key(name)].append(path)
     return paths
@@ -125,11 +114,8 @@ def _ontologies(folder: Path) -> dict[str, list[Path]]:
 
 def _names(path: Path) -> Iterator[str]:
     """A fault is passed over here. If the header came before it, it is reported when the file is loaded."""
-    with suppress(InputError, OSError):
-        with path.open("rb") as file:
-            # Without its zeros, UTF-16 shows its syntax well enough.
-            opening = file.read(_OPENING).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff")
-        if not looks_like_ontology(opening) or b"Ontology" not in (data := as_utf8(path.name, path.read_bytes())):
+    with suppress(InputError):
+        if b"Ontology" not in (data := as_utf8(path.name, read_bytes(path))):
             return
         stated, version = triples(path.name, data, path.as_uri(), is_whole=False), PREFIXES["owl"] + "versionIRI"
         for triple in stated:

@@ -1,8 +1,11 @@
 """The syntaxes that Protégé saves. It names them all `.owl`, so the content decides."""
 
 import codecs
+import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
 import pyoxigraph as ox
 
@@ -14,10 +17,11 @@ from reasoner.graph.syntaxes.translating import Translation as Translation
 from reasoner.graph.syntaxes.translating import written
 from reasoner.model.errors import InputError
 
+_OPENING = 2**16
 _COMMENTS = rb"(?:\s++|#[^\r\n]*+)*+"
 _FUNCTIONAL = re.compile(_COMMENTS + rb"(Prefix|Ontology)\s*\(")
 _MANCHESTER = re.compile(_COMMENTS + rb"(Prefix:\s*[^\s<:]*:|Ontology:)")
-_TURTLE = re.compile(_COMMENTS + rb"(?i:@?(prefix|base)\s+\S*\s*<)")
+_TURTLE = re.compile(_COMMENTS + rb"((?i:@?(prefix|base))\s+\S*\s*<|(<[^<>\s]+>|_:\S+) +(<|a ))")
 _JSON = re.compile(rb"\s*(\{|\[\s*\{|\[\s*\]\s*$)")
 _XML = re.compile(rb"\s*<([?!]|[\w:.-]+\s)")
 _XML_ROOT = re.compile(rb"(?:<!--.*?-->|<[?!]|[^<]++)*+<(?:[\w.-]+:)?(\w+)([^<>]*)", re.DOTALL)
@@ -49,11 +53,15 @@ def _text(name: str, data: bytes, encoding: str = "UTF-8") -> str:
         raise InputError(f"{name}, line {line}: this is not {encoding} text. Save it as UTF-8") from None
 
 
-def looks_like_ontology(opening: bytes) -> bool:
-    """Whether the first bytes of a file, in UTF-8, are those of one of the syntaxes."""
-    return any(sign.match(opening) for sign in (_TURTLE, _XML, _JSON, _FUNCTIONAL, _MANCHESTER)) or bool(
-        re.match(_COMMENTS + rb"(<[^<>\s]+>|_:\S+)\s+(<|a\s)", opening)
-    )
+def is_ontology(path: Path) -> bool:
+    """Whether a file begins as one of the syntaxes does."""
+    if not os.path.isfile(path):  # noqa: PTH113  (it never raises, and a pipe must not be read twice)
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        # Without its zeros, UTF-16 shows its syntax well enough.
+        opening = file.read(_OPENING).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xfe\xff")
+        return any(sign.match(opening) for sign in (_TURTLE, _XML, _JSON, _FUNCTIONAL, _MANCHESTER))
+    return False
 
 
 def translation(name: str, data: bytes, base: str | None) -> Translation | None:
