@@ -8,7 +8,7 @@ demo: .venv/installed
 
 # The demo comes first so that the test workers find the kernels compiled.
 test: lint demo
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist loadgroup
 
 lint: .venv/installed
 	$(BIN)/ruff check .

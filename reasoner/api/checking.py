@@ -2,6 +2,7 @@
 
 import os
 import re
+import warnings
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -21,7 +22,7 @@ from reasoner.grounding.situation import Situation
 from reasoner.grounding.world import World, key_of, split
 from reasoner.language.theory import Variable
 from reasoner.model.arrays import Ints, ranges
-from reasoner.model.errors import Faults, ModelError, TooLargeError
+from reasoner.model.errors import Faults, ModelError, ReasonerWarning, TooLargeError
 from reasoner.model.network import Evidence
 
 _MOST_STEPS = 100
@@ -79,7 +80,10 @@ def _check_model(sources: list[Source], options: dict[str, Any]) -> tuple[Report
         if len(sources) == 1 and isinstance(sources[0], str | os.PathLike) and format_of(Path(sources[0])):
             network = read_network(sources[0], **{key: options[key] for key in _ENGINE if key in options})
             return Report([], [], nodes=len(network)), network
-        loaded = assemble(sources, faults, False, **options)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", ReasonerWarning)
+            loaded = assemble(sources, faults, False, **options)
+        loaded.notes += dict.fromkeys(str(warning.message) for warning in caught)
         report = _check_loaded(loaded, faults)
         return report, None if report.faults else KnowledgeBase(loaded)
     return Report(_lines(faults), []), None

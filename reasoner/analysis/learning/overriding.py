@@ -51,7 +51,8 @@ def as_turtle(
         parts.append(" ;\n    ".join(lines) + " .")
         # What overrode the original in special cases must override its replacement too.
         special = [other.term for other in world.theory.fragments if fragment.term in other.overrides]
-        parts += [f"{other} mebn:overrides {term} ." for other in special]
+        # It is declared again, or a save in Manchester syntax would drop the annotation.
+        parts += [f"{other} a owl:NamedIndividual ; mebn:overrides {term} ." for other in special]
         mentioned |= {fragment.term, *special}
     body = "\n\n".join(parts)
     header = [

@@ -34,7 +34,9 @@ class Descriptions(TokenReader):
     def note_declarations(self) -> None:
         """The syntax is the same for objects and data, so a name's frame, which may come later, has to decide."""
         for at, (keyword, name) in enumerate(pairwise(self.tokens), 1):
-            if keyword in ("ObjectProperty:", "DataProperty:", "Datatype:") and _NAME.fullmatch(name):
+            if keyword in ("ObjectProperty:", "DataProperty:", "AnnotationProperty:", "Datatype:") and _NAME.fullmatch(
+                name
+            ):
                 self.declared[keyword].add(self.name(name, at))
 
     def takes(self, *words: str) -> bool:

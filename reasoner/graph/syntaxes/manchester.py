@@ -7,7 +7,7 @@ from functools import partial
 from reasoner.graph.syntaxes.descriptions import Descriptions
 from reasoner.graph.syntaxes.structure import Element, Misread, Part
 from reasoner.graph.syntaxes.triples import CHARACTERISTICS
-from reasoner.graph.terms import is_built_in, is_iri, is_literal
+from reasoner.graph.terms import SHIPPED_BASE, is_built_in, is_iri, is_literal, plain
 from reasoner.model.errors import listing, suggest
 
 _Item = Callable[[Part], tuple[str, list[Part]]]
@@ -21,6 +21,7 @@ _SAMENESS_ATOMS = {"SameAs": "SameIndividualAtom", "DifferentFrom": "DifferentIn
 class Manchester(Descriptions):
     def __init__(self, text: str) -> None:
         super().__init__(text)
+        self._annotating: set[str] = set()
         description, data_range = self.description, partial(self.description, True)
         self._frames: dict[str, dict[str, _Item]] = {
             "Class:": {
@@ -91,6 +92,17 @@ class Manchester(Descriptions):
             else:
                 fault = self.expected(at, "a comma, a section of this frame or another frame")
                 raise Misread(at, fault.cause + suggest(keyword, {*sections, *self._frames, *self._groups} - {keyword}))
+        self._note_losses(header)
+
+    def _note_losses(self, header: Element) -> None:
+        """An annotation goes in its subject's frame, so the OWL API drops it if this file has no frame for that."""
+        own = tuple(str(name)[:-1] + "#" for name in header.parts)
+        unused = sorted(self.declared["AnnotationProperty:"] - self._annotating)
+        if lost := [plain(term) for term in unused if term.startswith(SHIPPED_BASE, 1) and not term.startswith(own)]:
+            self.notes.append(
+                f"nothing is annotated with {listing(lost, 'or')}. Saving in Manchester syntax drops the "
+                "annotations on an imported term, unless the file declares the term too"
+            )
 
     def _frame(self, keyword: str, sections: dict[str, _Item]) -> Iterator[Element]:
         at, annotations = self.at, self._annotations()
@@ -115,10 +127,14 @@ class Manchester(Descriptions):
         return annotations
 
     def _annotation(self) -> Element:
-        return Element("Annotation", [*self._annotations(), self.entity(), self.value()], self.at - 2)
+        return Element("Annotation", [*self._annotations(), self._annotation_property(), self.value()], self.at - 2)
 
     def _annotation_assertion(self, subject: Part) -> tuple[str, list[Part]]:
-        return "AnnotationAssertion", [self.entity(), subject, self.value()]
+        return "AnnotationAssertion", [self._annotation_property(), subject, self.value()]
+
+    def _annotation_property(self) -> str:
+        self._annotating.add(term := self.entity())
+        return term
 
     def _property_sections(self, sort: str, domain: Callable[[], Part], range: Callable[[], Part]) -> dict[str, _Item]:
         return {

@@ -42,6 +42,7 @@ class Reader(ABC):
 
     def __init__(self) -> None:
         self.prefixes: dict[str, str] = {}
+        self.notes: list[str] = []
         self._names: dict[str, str] = {}
 
     @abstractmethod

@@ -1,12 +1,13 @@
 """A document in one of OWL's own syntaxes, as triples that know their lines."""
 
+import warnings
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
 from reasoner.graph.syntaxes.structure import Misread, Reader
 from reasoner.graph.syntaxes.triples import Mapper, Triple
-from reasoner.model.errors import InputError
+from reasoner.model.errors import InputError, ReasonerWarning
 
 
 class Translation:
@@ -30,7 +31,10 @@ class Translation:
             raise InputError(f"{self._name}: an expression is nested too deeply") from None
 
     def ntriples(self) -> bytes:
-        return "".join(written(triples) for _, triples in self.axioms()).encode()
+        data = "".join(written(triples) for _, triples in self.axioms()).encode()
+        for note in self._reader.notes:
+            warnings.warn(f"{self._name}: {note}", ReasonerWarning, stacklevel=1)
+        return data
 
     def line_of(self, terms: tuple[str, ...]) -> int | None:
         """The line of the first axiom with this term, or with a triple that starts with these."""
