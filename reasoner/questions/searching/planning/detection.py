@@ -14,7 +14,7 @@ from numba import njit
 from numpy.typing import ArrayLike
 
 from reasoner.model.arrays import Floats, Ints
-from reasoner.questions.searching.planning.problem import Belief, Grid, Track, distances, require_crossings
+from reasoner.questions.searching.planning.problem import Belief, Grid, Track, length_of, require_crossings
 
 _GRAZE = 1e-9  # in cells: rounding at a corner must not count as a visit
 
@@ -54,7 +54,7 @@ def spread(values: Floats, side: float) -> Floats:
     if side <= 1:
         return values
     for _ in range(2):
-        sums = values.cumsum(0) - values
+        sums = np.vstack([np.zeros_like(values[:1]), values.cumsum(0)])
         ends = np.clip(np.arange(len(values)) + 0.5 + np.array([[-side / 2], [side / 2]]), 0, len(values))
         whole = np.minimum(ends.astype(int), len(values) - 1)
         low, high = sums[whole] + values[whole] * (ends - whole)[..., None]
@@ -66,22 +66,22 @@ def _misses(belief: Belief, step: int, points: Floats, widths: ArrayLike) -> tup
     """The places near some legs flown within one step, and their miss factors."""
     grid = belief.grid
     sides, kinds = np.unique(np.asarray(widths) / grid.cell, return_inverse=True)
-    require_crossings("the track", distances(points).max(initial=0) / grid.cell)
+    require_crossings("the track", length_of(points) / grid.cell)
     cells, parts = crossings(grid.scaled(points), *grid.shape)
     if not len(cells):
         return cells, np.ones((len(kinds), 0))
-    crossed, margin = np.stack(np.divmod(cells, grid.columns)), ceil(sides[-1] / 2)
-    low, high = np.maximum(crossed.min(1) - margin, 0), np.minimum(crossed.max(1) + margin + 1, grid.shape)
-    window = np.zeros(high - low)
-    np.add.at(window, tuple(crossed - low[:, None]), parts)
-    coverage = np.stack([side * spread(window, side) for side in sides])
+    (rows, columns), crossed = grid.window(np.stack(np.divmod(cells, grid.columns)), ceil(sides[-1] / 2))
+    flown = np.zeros((rows.stop - rows.start, columns.stop - columns.start))
+    np.add.at(flown, tuple(crossed), parts)
+    coverage = np.stack([side * spread(flown, side) for side in sides])
     if belief.positions is None:
-        row, column = np.nonzero(coverage.sum(0) > _GRAZE * sides[-1] * _GRAZE)
-        places = (row + low[0]) * grid.columns + column + low[1]
+        row, column = np.nonzero(coverage.any(0))
+        places = (row + rows.start) * grid.columns + column + columns.start
     else:
         row, column = np.divmod(belief.cells[step], grid.columns)
-        places = np.flatnonzero((row >= low[0]) & (row < high[0]) & (column >= low[1]) & (column < high[1]))
-        row, column = row[places] - low[0], column[places] - low[1]
+        row, column = row - rows.start, column - columns.start
+        places = np.flatnonzero((row >= 0) & (row < flown.shape[0]) & (column >= 0) & (column < flown.shape[1]))
+        row, column = row[places], column[places]
     return places, np.exp(-coverage[:, row, column])[kinds]
 
 

@@ -1,27 +1,181 @@
-"""Tracks for several searchers."""
+"""Tracks for several searchers. Each is planned in its own part of the sea, then again given what the others miss."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from math import degrees
 
 import numpy as np
 
+from reasoner.model.arrays import Flags, Floats, Ints
+from reasoner.model.errors import InputError, listing
+from reasoner.questions.searching.planning.allocation import allocate
+from reasoner.questions.searching.planning.bound import upper_bound
 from reasoner.questions.searching.planning.detection import miss_factors, success_curve
-from reasoner.questions.searching.planning.problem import Pattern, Plan, Problem, Sortie, Track
+from reasoner.questions.searching.planning.paths import free_path
+from reasoner.questions.searching.planning.patterns import best_layout
+from reasoner.questions.searching.planning.problem import Pattern, Plan, Problem, Searcher, Sortie, Track, length_of
+from reasoner.questions.searching.planning.routes import waters
+from reasoner.questions.searching.planning.stints import Scene, Stint
+
+_CURVE = 24
+_ROUNDS = 3
+_STINTS = (1, 2, 4, 8)  # a cloud that spreads or splits as it drifts is followed in several
+_GAIN = 0.005  # of the success: a smaller one is not worth another round
 
 
-def plan(problem: Problem, pattern: Pattern = Pattern.FREE) -> Plan:
-    """An expanding square for each searcher in turn, about the likeliest cell that is left."""
-    belief, sorties = problem.belief, []
-    for searcher in problem.searchers:
-        centre = belief.grid.centres(belief.density(searcher.start_time).argmax(keepdims=True).ravel())
-        spacing, legs = max(searcher.widths.max(), belief.grid.cell), np.arange(searcher.waypoints - 4)
-        turns = centre + np.cumsum((legs // 2 + 1) * spacing * 1j**legs).view(float).reshape(-1, 2)
-        points = np.vstack([*filter(None, [searcher.start]), centre, turns])
-        home = points[:1] if searcher.returns else points[:0]
-        tracks = (
-            Track.flown(np.vstack([points[:count], home]), searcher.speed, searcher.start_time)
-            for count in range(len(points), 0, -1)
+@dataclass(frozen=True, eq=False)
+class _Flown:
+    sortie: Sortie
+    miss: Floats
+
+    def finds(self, left: Floats) -> float:
+        return float(left.sum() - np.vdot(left, self.miss))
+
+
+def plan(problem: Problem, pattern: str | Sequence[str] = Pattern.FREE) -> Plan:
+    """`pattern` is one for all the searchers, or one for each. Free paths are never worse than parallel tracks."""
+    patterns, belief = _patterns(problem, pattern), problem.belief
+    stints = [_whole_stint(problem, searcher) for searcher in problem.searchers]
+    territories = _territories(problem)
+
+    def divided(kinds: list[Pattern]) -> list[_Flown]:
+        return [_fly(s, kind, belief.mass * own) for s, kind, own in zip(stints, kinds, territories, strict=True)]
+
+    boxed = [Pattern.PARALLEL if kind is Pattern.FREE else kind for kind in patterns]
+    team = _improved(stints, boxed, divided(boxed))
+    if boxed != patterns:
+        team = min(team, _improved(stints, patterns, divided(patterns)), key=lambda t: _left(belief.mass, t).sum())
+    sorties = tuple(member.sortie for member in team)
+    first, last = min(s.start_time for s in stints), max(s.end_time for s in stints)
+    times = np.linspace(first, last, _CURVE + 1)
+    found = success_curve(belief, [(sortie.track, sortie.searcher.widths) for sortie in sorties], times)
+    return Plan(sorties, upper_bound(problem), times, found.sum(1), found[-1])
+
+
+def _patterns(problem: Problem, pattern: str | Sequence[str]) -> list[Pattern]:
+    names = [pattern] * len(problem.searchers) if isinstance(pattern, str) else list(pattern)
+    if len(names) != len(problem.searchers):
+        raise InputError(f"there are {len(names)} patterns for {len(problem.searchers)} searchers")
+    if unknown := set(names) - set(Pattern):
+        raise InputError(f"no pattern is called {unknown.pop()!r}; choose {listing(Pattern, 'or')}")
+    return list(map(Pattern, names))
+
+
+def _whole_stint(problem: Problem, searcher: Searcher) -> Stint:
+    belief, obstacles, water = problem.belief, problem.obstacles(searcher), None
+    start = None if searcher.start is None else np.array(searcher.start, float)
+    if obstacles is not None:
+        likeliest = np.where(obstacles, -1, belief.density(searcher.start_time)).argmax(keepdims=True).ravel()
+        point = belief.grid.centres(likeliest)[0] if start is None else start
+        water = waters(obstacles, belief.grid.scaled(point)) & ~obstacles
+    end = start if searcher.returns else None
+    return Stint(belief, searcher, water, searcher.start_time, searcher.end_time, start, end, searcher.waypoints)
+
+
+def _left(mass: Floats, team: Sequence[_Flown]) -> Floats:
+    left = mass.copy()
+    for member in team:
+        left *= member.miss
+    return left
+
+
+def _improved(stints: list[Stint], patterns: list[Pattern], team: list[_Flown]) -> list[_Flown]:
+    mass = stints[0].belief.mass
+    for _ in range(_ROUNDS if len(team) > 1 else 0):
+        gained = 0.0
+        for index, (stint, pattern) in enumerate(zip(stints, patterns, strict=True)):
+            left = _left(mass, team[:index] + team[index + 1 :])
+            fresh = _fly(stint, pattern, left)
+            if (gain := fresh.finds(left) - team[index].finds(left)) > 0:
+                team[index], gained = fresh, gained + gain
+        if gained <= 2 * _GAIN * (mass.sum() - _left(mass, team).sum()):
+            break
+    return team
+
+
+def _fly(stint: Stint, pattern: Pattern, left: Floats) -> _Flown:
+    """The best that one searcher can do for some mass. It stays at home if it can find none."""
+    best = _scored(stint, Sortie(stint.searcher, Track.flown([], 1), pattern))
+    for sortie in _sorties(stint, pattern, left):
+        fresh = _scored(stint, sortie)
+        if fresh.finds(left) <= best.finds(left) * (1 + _GAIN) + 1e-14 * left.sum():
+            break
+        best = fresh
+    return best
+
+
+def _scored(stint: Stint, sortie: Sortie) -> _Flown:
+    return _Flown(sortie, miss_factors(stint.belief, sortie.track, stint.searcher.widths))
+
+
+def _sorties(stint: Stint, pattern: Pattern, left: Floats) -> Iterator[Sortie]:
+    searcher = stint.searcher
+    if (stint.water is not None and not stint.water.any()) or not (scene := Scene.of(stint, left)):
+        return
+    if pattern is not Pattern.FREE:
+        layout = best_layout(scene.lattice, pattern)
+        points, drawn = scene.fly(layout.points, 6)
+        yield Sortie(searcher, _timed(stint, points), pattern, layout.spacing(drawn), degrees(layout.heading) % 360)
+        return
+    yield Sortie(searcher, _timed(stint, _free(scene)), pattern)
+    for count in _STINTS[1:] if len(stint.belief.changes) else ():
+        if searcher.waypoints >= 10 * count:
+            yield Sortie(searcher, _timed(stint, _in_stints(stint, left, count)), pattern)
+
+
+def _free(scene: Scene) -> Floats:
+    return scene.fly(partial(free_path, diagonals=True), 2)[0]
+
+
+def _timed(stint: Stint, points: Floats) -> Track:
+    points = points[np.append(True, np.diff(points, axis=0).any(1))[: len(points)]]
+    track = Track.flown(points, stint.searcher.speed, stint.start_time)
+    return replace(track, times=np.minimum(track.times, stint.end_time))
+
+
+def _in_stints(whole: Stint, left: Floats, count: int) -> Floats:
+    """Each stint carries on from the last, and looks for what that missed."""
+    ends = [*np.linspace(*whole.on_scene(left.sum(0)), count + 1)[1:-1], whole.end_time]
+    points = np.empty((0, 2)) if whole.start is None else whole.start[None]
+    for done, end_time in enumerate(ends):
+        stint = replace(
+            whole,
+            start_time=whole.start_time + length_of(points) / whole.searcher.speed,
+            end_time=end_time,
+            start=points[-1] if len(points) else None,
+            end=whole.end if end_time == whole.end_time else None,
+            waypoints=(whole.waypoints - len(points)) // (count - done) + 1,
         )
-        track = next(track for track in tracks if track.duration <= searcher.endurance)
-        sorties.append(Sortie(searcher, track, Pattern.SQUARE, spacing, 90.0))
-        belief = belief.after(miss_factors(belief, track, searcher.widths))
-    times = np.linspace(min(s.start_time for s in problem.searchers), max(s.end_time for s in problem.searchers), 25)
-    found = success_curve(problem.belief, [(s.track, s.searcher.widths) for s in sorties], times)
-    return Plan(tuple(sorties), 1.0, times, found.sum(1), found[-1])
+        if (scene := Scene.of(stint, left)) and len(legs := _free(scene)):
+            left = left * miss_factors(whole.belief, _timed(stint, legs), whole.searcher.widths)
+            points = np.vstack([points[:-1], legs])
+    return whole.cut(points) if len(points) else points
+
+
+def _territories(problem: Problem) -> list[Flags]:
+    """The places that each searcher is first given: compact parts of the best allocation, sized by its effort."""
+    belief, searchers = problem.belief, problem.searchers
+    time = float(np.mean([searcher.start_time + searcher.endurance / 2 for searcher in searchers]))
+    chances = belief.mass.sum(1) / belief.total
+    powers = np.array([searcher.range * (searcher.widths @ chances) for searcher in searchers]) + 1e-9
+    efforts = allocate(belief.density(time).ravel(), 1, powers.sum() / belief.grid.cell**2)
+    centres, places = belief.grid.centres(np.flatnonzero(efforts)), belief.places(belief.step(time))
+    found = [np.ones(len(places), bool) for _ in searchers]
+
+    def divide(team: Ints, points: Floats, weights: Floats) -> None:
+        if len(team) < 2 or len(points) < 2:
+            return
+        axis = np.linalg.eigh(np.cov(points.T, aweights=weights, ddof=0))[1][:, -1]
+        middle = np.average(points, 0, weights)
+        team = team[np.argsort([np.dot(searchers[member].start or middle, axis) for member in team], kind="stable")]
+        near, far = np.array_split(team, 2)
+        along = points @ axis
+        edge = np.quantile(along, powers[near].sum() / powers[team].sum(), weights=weights, method="inverted_cdf")
+        for members, is_near in ((near, True), (far, False)):
+            for member in members:
+                found[member] &= (places @ axis <= edge) == is_near
+            divide(members, points[(along <= edge) == is_near], weights[(along <= edge) == is_near])
+
+    divide(np.arange(len(searchers)), centres, efforts[efforts > 0])
+    return found

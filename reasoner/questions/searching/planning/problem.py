@@ -74,6 +74,11 @@ class Grid:
         row, column = np.divmod(np.arange(self.size) if cells is None else cells, self.columns)
         return self.metres(np.stack([column, row], -1) + 0.5)
 
+    def window(self, cells: Ints, margin: int) -> tuple[tuple[slice, slice], Ints]:
+        """The part of the grid that holds some cells, given as their rows and their columns, and those within it."""
+        low, high = np.maximum(cells.min(1) - margin, 0), np.minimum(cells.max(1) + margin + 1, self.shape)
+        return (slice(low[0], high[0]), slice(low[1], high[1])), cells - low[:, None]
+
 
 @dataclass(frozen=True, eq=False)
 class Belief:
@@ -123,6 +128,13 @@ class Belief:
     def step(self, time: float) -> int:
         return int(np.searchsorted(self.changes, time))
 
+    def places(self, step: int) -> Floats:
+        return self._centres if self.positions is None else self.positions[step]
+
+    @cached_property
+    def _centres(self) -> Floats:
+        return self.grid.centres()
+
     def require_cover(self, who: str, start: float, end: float) -> None:
         if self.times is not None and len(self.times) > 1:
             first, last = 2 * self.times[[0, -1]] - self.changes[[0, -1]]
@@ -166,8 +178,7 @@ class Searcher:
             raise InputError(f"the start and the cost of {self.name} must be finite")
         if self.returns and self.start is None:
             raise InputError(f"{self.name} must return, but has no start point")
-        if self.waypoints < 4:
-            raise InputError(f"{self.name} needs at least 4 waypoints, not {self.waypoints}")
+        require_waypoints(self.name, self.waypoints)
 
     @property
     def range(self) -> float:
@@ -198,7 +209,7 @@ class Track:
 
     @property
     def length(self) -> float:
-        return float(distances(self.points).max(initial=0))
+        return length_of(self.points)
 
     @property
     def duration(self) -> float:
@@ -277,9 +288,19 @@ def distances(points: Floats) -> Floats:
     return np.cumsum(np.hypot(*np.diff(points, axis=0, prepend=points[:1]).T))
 
 
+def length_of(points: Floats) -> float:
+    return float(np.hypot(*(points[1:] - points[:-1]).T).sum())
+
+
 def require_positive(what: str, value: float) -> None:
     if not (isfinite(value) and value > 0):
         raise InputError(f"{what} must be a number above 0, not {value:g}")
+
+
+def require_waypoints(who: str, count: int) -> int:
+    if count < 4:
+        raise InputError(f"{who} must be allowed at least 4 waypoints, not {count}")
+    return count
 
 
 def require_crossings(what: str, cells: float) -> None:

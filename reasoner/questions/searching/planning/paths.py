@@ -1,0 +1,153 @@
+"""The free path on a lattice: choose the peaks that are worth the transit, mow them in layers, and polish the walk."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from math import ceil, inf
+
+import numpy as np
+
+from reasoner.model.arrays import Floats, Ints
+from reasoner.questions.searching.planning.lattice import Lattice
+from reasoner.questions.searching.planning.legs import best_extras, centred, in_lanes, woven
+from reasoner.questions.searching.planning.mowing import Passes, mow, tour
+from reasoner.questions.searching.planning.polishing import TURN, polish
+from reasoner.questions.searching.planning.problem import length_of
+from reasoner.questions.searching.planning.routes import is_clear
+
+_PEAKS = 8
+_RUNS = 6000  # past which a tour takes too long
+_GAP = 3  # a link longer than this leads to another peak
+_NEGLIGIBLE = 0.004  # of the budget
+_WORTH_WEAVING = 1.03  # zigzags have several times the waypoints of straight runs
+
+
+@dataclass(frozen=True, eq=False)
+class _Draft:
+    worth: float
+    walk: Ints
+    price: float  # what its least rewarding pass finds
+
+
+def free_path(lattice: Lattice, diagonals: bool = False) -> Floats:
+    """Legs within the budget, without the transits. Unless `diagonals` cut corners, each visit is a whole pass."""
+    blur, cells, cover = _survey(lattice)
+    draft = max(_lawns(lattice, blur, cells), key=lambda draft: draft.worth, default=cover)
+    points = _topped_up(lattice, in_lanes(lattice, polish(lattice, draft.walk, draft.price)))
+    once = centred(cover.walk)
+    if lattice.spare(once) > 0 and cover.worth > lattice.value(points) * _WORTH_WEAVING:
+        zigzags = woven(lattice, once, *best_extras(lattice, once)[:2])
+        points = zigzags if len(zigzags) <= lattice.waypoints else points
+    return _straightened(lattice, points, draft.price) if diagonals else points
+
+
+def _topped_up(lattice: Lattice, points: Floats) -> Floats:
+    spare = lattice.spare(points)
+    if spare < _NEGLIGIBLE * lattice.budget:
+        return points
+    longer = woven(lattice, points, *best_extras(lattice, points, ceil(spare / 2))[:2])
+    return longer if len(longer) <= lattice.waypoints else points
+
+
+def _straightened(lattice: Lattice, points: Floats, price: float) -> Floats:
+    """Cut the corners of the links between peaks. The length that is saved is left spare."""
+    for corner in range(len(points) - 2, 0, -1):
+        ends = points[[corner - 1, corner + 1]]
+        saved = length_of(points[corner - 1 : corner + 2]) - length_of(ends)
+        if saved > 1.5 and is_clear(lattice.blocked, *ends):
+            straight = np.delete(points, corner, 0)
+            if lattice.value(points) - lattice.value(straight) < saved * price / 2:
+                points = straight
+    return points
+
+
+def _survey(lattice: Lattice) -> tuple[int, Ints, _Draft]:
+    """How much to blur the mass so that runs are long, the cells to work in, and a walk that covers them once."""
+    found: list[tuple[int, Lattice, Ints, _Draft]] = []
+    for blur in _blurs(lattice, 1):
+        guide = lattice.smoothed(blur)
+        cells = guide.pool
+        cover = _cover(lattice, guide, cells)
+        if found and cover.worth <= found[-1][-1].worth > -inf:
+            break
+        found.append((blur, guide, cells, cover))
+    blur, guide, cells, cover = found[-1]
+    peaks = _peaks(guide, cells)
+
+    @cache
+    def covering(chosen: frozenset[int]) -> _Draft:
+        return _cover(lattice, guide, cells[np.isin(peaks, list(chosen))])
+
+    every = frozenset(peaks.tolist())
+    if len(every) == 1:
+        return blur, cells, cover
+    ends = []
+    for chosen in (every, max((frozenset([peak]) for peak in every), key=lambda one: covering(one).worth)):
+        while True:
+            better = max(filter(None, (chosen ^ {peak} for peak in every)), key=lambda some: covering(some).worth)
+            if covering(better).worth <= covering(chosen).worth:
+                break
+            chosen = better
+        ends.append(chosen)
+    chosen = max(ends, key=lambda some: covering(some).worth)
+    return blur, cells[np.isin(peaks, list(chosen))], covering(chosen)
+
+
+def _blurs(lattice: Lattice, blur: int) -> Iterator[int]:
+    while blur <= 4 * max(lattice.shape):
+        yield blur
+        blur = 2 * blur + 1
+
+
+def _peaks(lattice: Lattice, cells: Ints) -> Ints:
+    """The peak that each cell is nearest to. The longest links of a tour part the peaks."""
+    runs = tour(lattice, Passes.best(lattice, cells).first(int(lattice.budget), 1).runs(lattice.shape, 0)[:_RUNS])
+    links = np.abs(runs[1:, 0] - runs[:-1, 1]).sum(1)
+    longest = np.argsort(-links)[: _PEAKS - 1]
+    cuts = np.sort(longest[links[longest] > max(_GAP, _NEGLIGIBLE * lattice.budget)]) + 1
+    if not len(cuts):
+        return np.zeros(len(cells), int)
+    row, column = np.divmod(cells, lattice.shape[1])
+    marks = (part.mean(1)[:: len(part) // 8 + 1] for part in np.split(runs, cuts))
+    return np.argmin([np.min([(column - x) ** 2 + (row - y) ** 2 for x, y in some], 0) for some in marks], 0)
+
+
+def _cover(lattice: Lattice, guide: Lattice, cells: Ints) -> _Draft:
+    """One pass over each cell that deserves any. Its worth supposes that the rest of the budget is split at will."""
+    passes = Passes.best(guide, cells)
+    axis = min((0, 1), key=lambda axis: len(passes.first(int(lattice.budget), 1).runs(lattice.shape, axis)))
+    return _fitted(lattice, passes, axis, 1)
+
+
+def _lawns(lattice: Lattice, blur: int, cells: Ints) -> Iterator[_Draft]:
+    """Walks over all the layers, along each axis. More blur gives fewer and longer runs, until they are few enough."""
+    for side in _blurs(lattice, blur):
+        guide = lattice.smoothed(side)
+        near = cells if side == blur else lattice.confined(cells).smoothed(side).pool
+        passes = Passes.best(guide, near)
+        drafts = [_fitted(lattice, passes, axis, inf) for axis in (0, 1)]
+        yield from (drafts := [d for d in drafts if d.worth > -inf and len(d.walk) <= lattice.waypoints])
+        if drafts and side > blur:
+            return
+
+
+def _fitted(lattice: Lattice, passes: Passes, axis: int, layers: float) -> _Draft:
+    """Take fewer of the passes until they fit in the budget with the links between them."""
+    count, drafts = int(lattice.budget), []
+    for _ in range(3):
+        count = min(max(count, 1), len(passes.cells))
+        chosen, price = passes.first(count, layers), max(passes.gains[count - 1], passes.gains[0] * 1e-12)
+        runs = chosen.runs(lattice.shape, axis)
+        if len(runs) > _RUNS:
+            return _Draft(-inf, runs[0], price)
+        runs = tour(lattice, runs)
+        walk = mow(lattice, runs, axis)
+        points = centred(walk)
+        spare = lattice.spare(points)
+        worth = best_extras(lattice, points)[2] if layers == 1 else lattice.value(points) - TURN * price * len(walk)
+        drafts.append(_Draft(worth * min(1, lattice.budget / (lattice.budget - spare)) ** 2, walk, price))
+        change = int(np.floor(spare)) - (count - len(chosen.cells))
+        if abs(change) <= _NEGLIGIBLE * lattice.budget and spare >= 0:
+            break
+        count = max(count + change, count // 3)
+    return max(drafts, key=lambda draft: draft.worth)

@@ -1,0 +1,104 @@
+"""The quick form: one searcher, one sweep width, and a prior that is a matrix."""
+
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from reasoner.model.arrays import Floats
+from reasoner.model.errors import InputError
+from reasoner.questions.searching.planning.allocation import allocate
+from reasoner.questions.searching.planning.detection import lengths
+from reasoner.questions.searching.planning.lattice import Lattice
+from reasoner.questions.searching.planning.legs import best_extras, centred, woven
+from reasoner.questions.searching.planning.mowing import corners
+from reasoner.questions.searching.planning.paths import free_path
+from reasoner.questions.searching.planning.problem import (
+    Grid,
+    Track,
+    length_of,
+    require_crossings,
+    require_positive,
+    require_waypoints,
+)
+from reasoner.questions.searching.planning.rectangles import best_rectangle
+
+_CURVE = 20
+
+
+@dataclass(frozen=True, eq=False)
+class QuickPlan:
+    success: float
+    bound: float  # no split of the effort does better, connected or not
+    effort: Floats  # metres of track in each cell, laid out as the prior is
+    track: Floats  # (waypoint, 2): metres along the rows and down the columns, from the corner of the first cell
+    curve: Floats  # (point, 2): metres flown, and the chance of success by then
+
+    @property
+    def length(self) -> float:
+        return length_of(self.track)
+
+
+def quick_plan(
+    prior: str | PathLike[str] | ArrayLike, cell: float, sweep_width: float, effort: float, waypoints: int | None = None
+) -> QuickPlan:
+    """A connected track of at most `effort` metres. A length z in a cell finds a target there with 1 − exp(−W z / c²).
+
+    Without a limit on `waypoints`, it is never worse than the best rectangle.
+    """
+    for name, value in (("the side of a cell", cell), ("the sweep width", sweep_width), ("the effort", effort)):
+        require_positive(name, value)
+    require_crossings("the effort", effort / cell)
+    most = 2**62 if waypoints is None else require_waypoints("the track", waypoints)
+    mass, rate = _normalised(prior), sweep_width / cell
+    grid = Grid(0, 0, cell, *mass.shape)
+    lattice = Lattice(mass[None], np.array([rate]), effort / cell, most, np.zeros(grid.shape, bool))
+    track = Track.flown(grid.metres(_path(lattice)), 1)
+
+    def found(passes: Floats) -> float:
+        return min(float(-np.vdot(mass, np.expm1(-rate * passes))), 1.0)
+
+    flown = np.linspace(0, min(track.length, effort), _CURVE + 1)
+    points, curve = track.between(0, flown[-1]) if track.length > effort * (1 + 1e-12) else track.points, [0.0]
+    matrix = lengths(grid, points)
+    matrix *= min(1, effort / matrix.sum() * (1 - 1e-15))  # rounding must not put it over the effort
+    curve += [found(lengths(grid, track.between(0, end)) / cell) for end in flown[1:-1]] + [found(matrix / cell)]
+    bound = max(found(allocate(mass.ravel(), rate, effort / cell)), curve[-1])
+    return QuickPlan(curve[-1], bound, matrix, points, np.stack([flown, curve], 1))
+
+
+def _path(lattice: Lattice) -> Floats:
+    points = free_path(lattice)[: lattice.waypoints]
+    rectangle = best_rectangle(lattice.mass[0], lattice.rates[0], lattice.budget, lattice.value(points))
+    if rectangle is None:
+        return points
+    once = centred(corners(rectangle.walk()))
+    zigzags = woven(lattice, once, *best_extras(lattice, once)[:2])
+    return zigzags if len(zigzags) <= lattice.waypoints else points
+
+
+def _normalised(prior: str | PathLike[str] | ArrayLike) -> Floats:
+    if isinstance(prior, str | PathLike):
+        from reasoner.graph.matrix import read_weights
+
+        source, weights = f"{prior}: ", read_weights(Path(prior))
+    else:
+        source, weights = "", _as_weights(prior)
+    if not weights.any():
+        raise InputError(f"{source}the prior has no mass: every weight is 0")
+    weights = weights / weights.max()  # their sum could overflow
+    return np.ascontiguousarray(weights / weights.sum())
+
+
+def _as_weights(prior: ArrayLike) -> Floats:
+    try:
+        weights = np.asarray(prior, float)
+    except (TypeError, ValueError):
+        raise InputError("the prior must be a file, or rows of numbers that are all as long") from None
+    if weights.ndim != 2:
+        raise InputError(f"the prior must have rows and columns, but its shape is {weights.shape}")
+    for row, column in np.argwhere(~(np.isfinite(weights) & (weights >= 0)))[:1]:
+        raise InputError(f"prior[{row}, {column}] is {weights[row, column]:g}; a weight is finite and not negative")
+    return weights
