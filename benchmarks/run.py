@@ -5,7 +5,10 @@ import tempfile
 from importlib import import_module
 from pathlib import Path
 
-BENCHMARKS = ["command", "fleet", "contacts", "networks", "variety", "limits", "temporal", "learning", "questions"]
+BENCHMARKS = [
+    *("command", "fleet", "contacts", "networks", "variety", "limits", "temporal", "learning", "questions"),
+    *("deployment", "layers", "drift", "plans", "coa", "entailment", "starships"),
+]
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

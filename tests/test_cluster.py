@@ -14,12 +14,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from conftest import command, fragment
+from test_deploy import rough_sea
 
 import reasoner
 from reasoner.model import cluster as tasks
+from reasoner.questions.deployment import scoring
 
-pytest.importorskip("distributed")
-pytestmark = pytest.mark.xdist_group("cluster")
 FLEET = [Path(str(files("reasoner.examples"))) / name for name in ("fleet.csv", "log.csv")]
 
 
@@ -112,6 +112,18 @@ def test_threat_equals_the_local_answer_though_a_worker_is_killed(dask, sabotage
     np.testing.assert_allclose(there.threat, here.threat, rtol=1e-12)
     np.testing.assert_allclose(there.forecast, here.forecast, rtol=1e-12)
     assert [m[4:] for m in there.moments()] == [m[4:] for m in here.moments()]
+
+
+def test_a_map_equals_the_local_one_though_a_worker_is_killed(dask, sabotage, tmp_path, monkeypatch):
+    for name, layer in rough_sea().items():
+        layer.to_netcdf(tmp_path / f"{name}.nc")
+    monkeypatch.setattr(scoring, "TILE", 64 * 12)
+    kb, layers = reasoner.load("deployment"), {path.stem: path for path in tmp_path.iterdir()}
+    with reasoner.cluster(dask.address):
+        there = reasoner.questions.deploy(kb, layers, area=2)
+    here = reasoner.questions.deploy(kb, layers, area=2)
+    assert there.to_xarray().identical(here.to_xarray())
+    assert (there.windows, there.influences) == (here.windows, here.influences)
 
 
 def boats_in_weather(model):

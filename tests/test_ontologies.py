@@ -70,7 +70,7 @@ def named_in(text: str) -> set[URIRef]:
 @each(MODELS)
 @pytest.mark.parametrize("annotation", [RDFS.label, SKOS.definition], ids=["label", "definition"])
 def test_every_term_has_one_label_and_one_definition(path, annotation):
-    terms = declared(path)
+    terms = declared(path) - declared(*imports(path))
     assert terms
     assert {term for term in terms if len(list(read(path).objects(term, annotation))) != 1} == set()
 

@@ -108,9 +108,9 @@ def placeholder_of(
     world, asked = situation.findings.world, notation.nodes(node)
     subject = split(asked.keys)[0]
     try:
-        given = [notation.variable(name, may_be_input=True) for name in readings]
+        given = [notation.variable(name) for name in readings]
     except UnknownName as error:
-        raise QueryError(str(error)) from None
+        raise QueryError(f"{error}. To be read from a column, it needs states and a resident") from None
     for variable in (asked.variable, *given):
         if variable.arity != 1 or variable.timed:
             raise QueryError(f"{variable.usage} cannot be a column: it must take one entity, and no step")

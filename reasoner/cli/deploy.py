@@ -176,7 +176,12 @@ def _notes(result: "DeploymentMap") -> list[str]:
         f"Weights: {weights}" + (f"; consistency ratio {request.judged.consistency:.3f}." if request.judged else "."),
     ]
     for limit in result.limits:
-        notes.append(f"Limit: {limit}. It rules out {reports.counted(result.counts[limit.name], 'cell')}.")
+        count = result.counts[limit.name]
+        notes.append(
+            f"Limit: {limit}"
+            + f", which is the limiting factor in {reports.counted(count, 'cell')}" * bool(count)
+            + "."
+        )
     if unchecked := [str(limit) for limit in request.limits if limit not in result.limits]:
         notes.append(f"Not checked, for lack of a layer: {listing(unchecked)}.")
     if all(request.theory.factors[name].land is None for name in result.layers):

@@ -73,8 +73,8 @@ def _coast() -> dict[str, Any]:
         return 130 * offshore + 900 * np.maximum(offshore - 0.5, 0) ** 1.5 + ripples - banks
 
     def waves(x: Floats, y: Floats, t: Floats) -> Floats:
-        exposure = (0.25 + x) * (1 - 0.6 * bump(x, y, 0.42, 0.68, 0.15))
-        return (1 + 4.2 * np.exp(-(((t - 14 - 8 * y) / 9) ** 2))) * exposure
+        exposure = (0.45 + 0.6 * x) * (1 - 0.35 * bump(x, y, 0.42, 0.68, 0.15))
+        return (1 + 6 * np.exp(-(((t - 14 - 8 * y) / 9) ** 2))) * exposure
 
     def current(x: Floats, y: Floats, t: Floats) -> Floats:
         return (0.3 + 1.6 * bump(x, y, 0.33, 0.22, 0.12)) * (0.35 + abs(np.sin(np.pi * t / 6.2)))

@@ -36,13 +36,13 @@ class Layout:
     bands: dict[int, tuple[float, float]]
 
 
-def lay_out(sizes: Sequence[Point], arcs: Sequence[Arc], steps: Sequence[int | None]) -> Layout:
+def lay_out(sizes: Sequence[Point], arcs: Sequence[Arc], steps: Sequence[int | None], bundled: bool = True) -> Layout:
     """Of several layouts, the one that is best on a page. Steps have bands unless an arc runs back in time."""
     ranks, steps = _ranks(arcs, steps)
     widest, root = max(Counter(ranks).values()), math.sqrt(len(sizes))
     tried = []
     for most in sorted({widest, *(min(widest, max(5, round(share * root))) for share in (1.1, 1.7))}):
-        layers = _Layers(_narrowed(ranks, arcs, steps, most), arcs)
+        layers = _Layers(_narrowed(ranks, arcs, steps, most), arcs, bundled)
         if len(layers.level) - len(sizes) > MOST_LANES:
             continue
         clutter = 1 + 0.35 * math.sqrt(layers.untangle() / (len(arcs) + 1))
@@ -116,15 +116,15 @@ def _narrowed(ranks: list[int], arcs: Sequence[Arc], steps: Sequence[int | None]
 
 
 class _Layers:
-    """Boxes, then lanes, numbered as places. Long arcs from one parent, or into one child, share their lanes."""
+    """Boxes, then lanes, numbered as places. If `bundled`, long arcs of one parent, or one child, share lanes."""
 
-    def __init__(self, levels: list[int], arcs: Sequence[Arc]) -> None:
+    def __init__(self, levels: list[int], arcs: Sequence[Arc], bundled: bool) -> None:
         self.level, self.paths = list(levels), dict[Arc, list[int]]()
         long = [(u, v) for u, v in arcs if levels[v] - levels[u] > 1]
         leaving, entering = Counter(u for u, _ in long), Counter(v for _, v in long)
-        lanes: dict[tuple[bool, int, int], int] = {}
+        lanes: dict[tuple[int, int, int], int] = {}
         for u, v in arcs:
-            owner = (True, u) if leaving[u] >= entering[v] else (False, v)
+            owner = (u, v) if not bundled else (u, -1) if leaving[u] >= entering[v] else (-1, v)
             passed = range(levels[u] + 1, levels[v])
             self.paths[u, v] = [u, *(lanes.setdefault((*owner, at), len(levels) + len(lanes)) for at in passed), v]
         self.level += [at for _, _, at in lanes]

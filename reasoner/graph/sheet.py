@@ -29,6 +29,8 @@ MAX_ROWS = 20_000_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 100_000_000
 HEADER_WITHIN = 200
+ROW_NAMES = "row names"
+"""Among the anchors, it is the name of a first column that has none, as in a matrix with a blank corner."""
 
 _WORKBOOKS = frozenset({".xlsx", ".xlsm"})
 TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".psv", ".txt"}) | _WORKBOOKS
@@ -224,6 +226,8 @@ def _read_frame(frame: "DataFrame", anchors: Collection[str]) -> Sheet:
         for level, name in enumerate(frame.index.names)
         if name is not None and name not in frame.columns
     ]
+    if ROW_NAMES in anchors and not levels and not pd.api.types.is_numeric_dtype(frame.index):
+        levels = [(ROW_NAMES, frame.index)]
     parts: list[tuple[Any, Any]] = [*levels, *frame.items()]
     header = [str(name) for name, _ in parts]
     if not _anchored(header, anchors):
@@ -353,6 +357,8 @@ class _Coder(dict[str, int]):
 def _fill(sheet: Sheet, header: _Row, rows: Iterable[_Row], anchors: Collection[str]) -> Sheet:
     """Give the sheet the columns of the rows below a header."""
     names = _trimmed(header[1])
+    if ROW_NAMES in anchors and not _clean(names[0]):
+        names[0] = ROW_NAMES
     headings, width = _headings(names, sheet.at(header[0]), anchors), len(names)
     coders = [_Coder() for _ in headings]
     chunks: list[list[NDArray[np.int64]]] = [[] for _ in headings]

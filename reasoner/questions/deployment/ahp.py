@@ -8,7 +8,7 @@ import numpy as np
 
 from reasoner.graph.columns import Column, Sheet
 from reasoner.graph.numbers import parse_numbers
-from reasoner.graph.sheet import read_sheet
+from reasoner.graph.sheet import ROW_NAMES, read_sheet
 from reasoner.model.arrays import Floats
 from reasoner.model.errors import InputError, listing, suggest
 
@@ -25,9 +25,7 @@ class Weights(NamedTuple):
 
 def weights_from(source: Any, criteria: Sequence[str], most_inconsistent: float) -> Weights:
     """A table whose header and first column name the criteria. A cell says how much more its row matters."""
-    if hasattr(source, "index") and hasattr(source, "columns") and len(source.columns) == len(criteria):
-        source = source.rename_axis("criterion").reset_index()
-    sheet = read_sheet(source, {name.lower() for name in criteria})
+    sheet = read_sheet(source, {ROW_NAMES, *map(str.lower, criteria)})
     matrix = _matrix(sheet, criteria)
     values, vectors = np.linalg.eig(matrix)
     principal, count = values.real.argmax(), len(criteria)

@@ -9,8 +9,8 @@ import numpy as np
 import shapely
 from matplotlib import colormaps, dates, patheffects, rc_context
 from matplotlib.axes import Axes
-from matplotlib.colors import BoundaryNorm, ListedColormap, Normalize
-from matplotlib.figure import Figure, SubFigure
+from matplotlib.colors import BoundaryNorm, ListedColormap, Normalize, to_hex, to_rgb
+from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
@@ -24,11 +24,11 @@ from reasoner.sea.grids import wrapped
 if TYPE_CHECKING:
     from reasoner.questions.deployment.maps import DeploymentMap
 
-_PIXELS, _LABELLED, _WIDTH = 1200, 144, 11.0
+_PIXELS, _LABELLED = 1200, 144
+_LEFT, _MAP, _PITCH, _GAP = 0.8, 4.2, 5.8, 0.95  # inches
 _NO_SCORE = {LAND: "#d9cfb8", UNKNOWN: "#ffffff"}
 _BEYOND, _MARK = "#3a3f47", "#c2331b"
-_FACTORS = (*COLOURS, "#f0e442", "#7a4fa3", "#8c6d31", "#a6d854", "#e78ac3", "#1b4965")
-_LIMITS = (_BEYOND, "#6b727c", "#14161a", "#9aa1ab")
+_FACTORS = (*COLOURS, "#f0e442", "#9b72c9", "#8c6d31", "#a6d854", "#e78ac3", "#1b4965")
 _STYLE = {
     "font.size": 8.5,
     "text.color": INK,
@@ -47,26 +47,30 @@ _STYLE = {
 def draw(result: "DeploymentMap", format: str) -> bytes:
     if format not in PICTURES:
         raise InputError(f"{format} is not a picture format: use {listing(PICTURES, 'or')}")
-    box = result.grid.bounds
+    box, has_profiles = result.grid.bounds, bool(result.profiles.size)
     tallness = (box.north - box.south) / (box.east - box.west) * _stretch(result)
-    heights = [np.clip(0.39 * _WIDTH * tallness, 1.6, 6) + 1.1] * 2 + [2.1] * bool(result.profiles.size)
+    side, width = float(np.clip(_MAP * tallness, 1.8, 5.5)), _LEFT + 2 * _PITCH
+    height = 1.1 + 2 * (side + _GAP) + 2.2 * has_profiles
     with rc_context(_STYLE):  # type: ignore[arg-type]
-        figure, file = Figure((_WIDTH, sum(heights) + 0.9), layout="constrained"), BytesIO()
-        figure.suptitle("Where to launch", x=0.01, ha="left", size=14, weight="bold")
-        figure.supxlabel(textwrap.fill(_caption(result), 185), x=0.01, ha="left", size=8, color=FAINT)
-        top, middle, *bottom = figure.subfigures(len(heights), height_ratios=heights)
-        first, second, third, fourth = *top.subplots(1, 2), *middle.subplots(1, 2)
-        _suitability(first, result)
+        figure, file = Figure((width, height)), BytesIO()
+
+        def panel(row: int, left: float, across: float = _MAP, down: float = side) -> Axes:
+            bottom = height - 0.85 - row * (side + _GAP) - down
+            return figure.add_axes((left / width, bottom / height, across / width, down / height))
+
+        figure.text(0.015, 1 - 0.35 / height, "Where to launch", size=14, weight="bold")
+        figure.text(0.015, 0.12 / height, textwrap.fill(_caption(result), 195), size=8, color=FAINT)
+        _suitability(panel(0, _LEFT), result)
         if result.other:
-            _suitability(second, result.other)
-            _difference(third, result)
-            _causes(fourth, result)
+            _suitability(panel(0, _LEFT + _PITCH), result.other)
+            _difference(panel(1, _LEFT), result)
+            _causes(panel(1, _LEFT + _PITCH), result)
         else:
-            _causes(second, result)
-            _influences(third, result)
-            _known(fourth, result)
-        for panel in bottom:
-            _profiles(panel, result)
+            _causes(panel(0, _LEFT + _PITCH), result)
+            _influences(panel(1, _LEFT + 0.7, _MAP - 0.3), result)
+            _known(panel(1, _LEFT + _PITCH), result)
+        if has_profiles:
+            _profiles(panel(2, _LEFT, _PITCH + _MAP, 1.5), result)
         undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
         figure.savefig(file, format=format, dpi=140, metadata=undated)
     return file.getvalue()
@@ -111,12 +115,16 @@ def _map(axes: Axes, result: "DeploymentMap", title: str, values: Array, **look:
     axes.set_anchor("NW")
     for axis, sides in ((axes.xaxis, "EW"), (axes.yaxis, "NS")):
         axis.set_major_locator(MaxNLocator(4, steps=[1, 2, 2.5, 5, 10]))
-        axis.set_major_formatter(FuncFormatter(lambda at, _, s=sides: f"{abs(wrapped(at)):.7g}°{s[int(wrapped(at) < 0)]}"))
+        axis.set_major_formatter(
+            FuncFormatter(lambda at, _, s=sides: f"{abs(wrapped(at)):.7g}°{s[int(wrapped(at) < 0)]}")
+        )
     return image
 
 
 def _scale(axes: Axes, image: Any, **how: Any) -> None:
-    axes.figure.colorbar(image, cax=axes.inset_axes((1.03, 0, 0.035, 1)), **how).outline.set_visible(False)  # type: ignore[operator]
+    axes.figure.colorbar(
+        image, cax=axes.inset_axes((1.03, 0, 0.14 / axes.get_position().width / axes.figure.get_figwidth(), 1)), **how
+    ).outline.set_visible(False)  # type: ignore[operator]
 
 
 def _numbers(axes: Axes, result: "DeploymentMap", values: Array, is_dark: Array, form: str) -> None:
@@ -154,7 +162,7 @@ def _suitability(axes: Axes, result: "DeploymentMap") -> None:
     keys = {"land": (_NO_SCORE[LAND], result.counts["land"]), "unknown": (_NO_SCORE[UNKNOWN], result.counts["unknown"])}
     keys["beyond a limit"] = _BEYOND, int((values == 0).sum())
     if patches := [Patch(fc=colour, ec=GREY, lw=0.5, label=name) for name, (colour, count) in keys.items() if count]:
-        axes.legend(handles=patches, ncols=3, loc="upper left", bbox_to_anchor=(0, 0), borderaxespad=0, borderpad=2)
+        axes.legend(handles=patches, ncols=3, loc="upper left", bbox_to_anchor=(0, 0), borderaxespad=0, borderpad=2.2)
 
 
 def _difference(axes: Axes, result: "DeploymentMap") -> None:
@@ -165,10 +173,11 @@ def _difference(axes: Axes, result: "DeploymentMap") -> None:
 
 
 def _cause_colours(result: "DeploymentMap") -> dict[str, str]:
-    """A factor has the same colour on every map of one model."""
+    """A factor has the same colour on every map of one model, and its limits are darker."""
     factors = dict.fromkeys([*result.request.theory.factors, *(one.factor for one in result.influences)])
     colours = {name: _FACTORS[i % len(_FACTORS)] for i, name in enumerate(factors)}
-    colours |= {limit.name: _LIMITS[i % len(_LIMITS)] for i, limit in enumerate(result.limits)}
+    for limit in result.limits:
+        colours[limit.name] = to_hex(tuple(np.multiply(to_rgb(colours[limit.layer]), 0.55 if limit.is_cap else 0.25)))
     return colours | {result.causes[NOTHING]: "#e3ebf3"}
 
 
@@ -203,8 +212,8 @@ def _influences(axes: Axes, result: "DeploymentMap") -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _profiles(panel: SubFigure, result: "DeploymentMap") -> None:
-    axes, times = panel.subplots(), result.times.astype("datetime64[s]")
+def _profiles(axes: Axes, result: "DeploymentMap") -> None:
+    times = result.times.astype("datetime64[s]")
     for rank, profile in enumerate(result.profiles[: len(COLOURS)], 1):
         axes.plot(times, profile, color=COLOURS[rank - 1], lw=1.4, label=f"area {rank}", zorder=3 - rank / 10)
     for best in result.windows[:1]:

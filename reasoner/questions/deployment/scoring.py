@@ -95,7 +95,7 @@ class Scorer:
     def _read(self, factor: Factor, layer: Layer, grid: Grid, time: float | None) -> "_Reading":
         values, breaches = layer.read(grid, time).ravel(), {}
         # A limit is broken by the worst of the values that share a cell, not by their mean.
-        is_finer = layer.grid is not None and min(np.divide(layer.grid.cell_size, grid.cell_size)) < 0.99
+        is_finer = layer.grid is not None and _is_finer(layer.grid, grid)
         for number, limit in enumerate(self.limits, 1 + len(self.placeholder.axes)):
             if limit.layer == factor.name:
                 worst = layer.read(grid, time, "max" if limit.is_cap else "min").ravel() if is_finer else values
@@ -151,6 +151,11 @@ class Scorer:
             others = places + (np.arange(size - 1)[:, None] - band) * stride
             gain[:] = np.where(band < size - 1, np.fmax.reduce(self._chances[others]) - here, 0)
         return np.where(gains > _NEGLIGIBLE, gains, 0)
+
+
+def _is_finer(one: Grid, other: Grid) -> bool:
+    pairs = (one.latitude_edges, other.latitude_edges), (one.longitude_edges, other.longitude_edges)
+    return any(np.diff(own).min() < 0.99 * np.diff(theirs).max() for own, theirs in pairs)
 
 
 class _Reading(NamedTuple):
