@@ -1,0 +1,225 @@
+"""`reasoner search`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from reasoner.cli import output, reports
+from reasoner.cli.options import Sources, Style, with_optional_sources
+from reasoner.cli.output import Format
+from reasoner.model.errors import InputError, listing
+from reasoner.model.files import check_ending, protect_inputs, write_whole
+from reasoner.model.progress import progress
+from reasoner.model.text import as_csv, as_table, printable
+
+if TYPE_CHECKING:
+    from reasoner.questions.searching import SearchPlan
+
+_QUICK = "The quick form, in place of FILE"
+
+
+@with_optional_sources("The case: ontologies and tables.")
+def search(
+    sources: Sources,
+    at: Annotated[str | None, typer.Option(metavar="TIME", help="When the stage begins, in ISO 8601.")] = None,
+    pattern: Annotated[str | None, typer.Option(metavar="[free|parallel|square|sector]", help="What to fly.")] = None,
+    budget: Annotated[float | None, typer.Option(help="The most that the stage may cost.")] = None,
+    cell: Annotated[float | None, typer.Option(metavar="METRES", help="The side of a cell.")] = None,
+    waypoints: Annotated[
+        int | None, typer.Option(metavar="N", help="The most waypoints that a track may have.")
+    ] = None,
+    particles: Annotated[int | None, typer.Option(metavar="N", help="How many stand for a drifting object.")] = None,
+    style: Style = Format.TABLE,
+    tracks: Annotated[
+        list[Path] | None, typer.Option(help="Also write the waypoints, in this .geojson, .gpx or .csv file.")
+    ] = None,
+    plot: reports.Plot = None,
+    out: reports.Out = None,
+    save: Annotated[Path | None, typer.Option(help="Also write the whole case, in this .ttl file.")] = None,
+    missed: Annotated[bool, typer.Option("--missed", help="Save this plan as flown without success.")] = False,
+    prior: Annotated[Path | None, typer.Option(help="A matrix of weights.", rich_help_panel=_QUICK)] = None,
+    sweep_width: Annotated[float | None, typer.Option(metavar="METRES", rich_help_panel=_QUICK)] = None,
+    effort: Annotated[
+        float | None, typer.Option(metavar="METRES", help="The length of track.", rich_help_panel=_QUICK)
+    ] = None,
+) -> None:
+    """Plan tracks to find a lost object, with their chance of success. It commands nothing."""
+    quick = {"--prior": prior, "--sweep-width": sweep_width, "--effort": effort}
+    options: dict[str, Any] = {"at": at, "pattern": pattern, "budget": budget, "particles": particles}
+    if sources.files:
+        if stray := [name for name, value in quick.items() if value is not None]:
+            raise InputError(f"the quick form takes no FILE, so leave out the files or {listing(stray)}")
+        if missed and not save:
+            raise InputError("--missed says how to save the case, so it needs --save")
+        options |= {"cell": cell, "waypoints": waypoints, "seed": sources.seed or None}
+        print(render(_answer(sources, options, tracks or [], plot, out, save, missed), style))
+        return
+    if prior is None or cell is None or sweep_width is None or effort is None:
+        lacking = listing(name for name, value in (quick | {"--cell": cell}).items() if value is None)
+        raise InputError(f"give the files of a case, or for the quick form, {lacking}")
+    options |= {"tracks": tracks or None, "plot": plot, "out": out, "save": save, "missed": missed or None}
+    if stray := [f"--{name}" for name, value in options.items() if value is not None]:
+        raise InputError(f"{listing(stray)} cannot be used in the quick form, only with the files of a case")
+    from reasoner.cli.quick_search import quick_search
+
+    print(quick_search(prior, cell, sweep_width, effort, style, waypoints))
+
+
+def _answer(
+    sources: Sources,
+    options: dict[str, Any],
+    tracks: list[Path],
+    plot: Path | None,
+    out: Path | None,
+    save: Path | None,
+    missed: bool,
+) -> "SearchPlan":
+    from reasoner.exchange.page import PICTURES
+    from reasoner.questions import searching
+    from reasoner.questions.searching.waypoints import FORMATS
+
+    wanted = [(out, ["ttl"]), (save, ["ttl"]), (plot, PICTURES), *((path, FORMATS) for path in tracks)]
+    for path, endings in wanted:
+        check_ending(path, endings)
+    if out and save and out.resolve() == save.resolve():
+        raise InputError(f"{out} cannot hold both the results and the case. Choose another name for one")
+    with progress() as stage:
+        stage("Reading the files")
+        kb = reports.load(sources, "search")
+        stage("Planning")
+        result = searching.search(kb, **options)
+        if sources.exact and result.method != "exact":
+            raise InputError("--exact refuses this case, whose chances can only be sampled")
+        stage("Writing the results")
+        for path in filter(None, (path for path, _ in wanted)):
+            protect_inputs(path, result.inputs)
+        for path in tracks:
+            write_whole(path, result.waypoints(path.suffix.lower()[1:]))
+        if plot:
+            write_whole(plot, result.draw(plot.suffix.lower()[1:]))
+        if out:
+            write_whole(out, result.as_turtle(result.inputs).encode())
+        if save:
+            result.save(save, missed)
+    return result
+
+
+def render(result: "SearchPlan", style: Format) -> str:
+    if style is Format.CSV:
+        return result.waypoints("csv").decode().removesuffix("\n")
+    return output.as_json(_data(result)) if style is Format.JSON else _report(result)
+
+
+def _data(result: "SearchPlan") -> dict[str, Any]:
+    from reasoner.graph.times import format_time
+
+    figures = ("method", "success", "standard_error", "bound", "earlier", "cumulative", "cost", "cell", "particles")
+    about = ("searcher", "pattern", "success", "length", "duration", "mean_width", "spacing", "cost")
+    curve = zip(result.times.tolist(), result.curve.tolist(), strict=True)
+    return {name: getattr(result, name) for name in (*figures, "stranded", "uncovered", "idle")} | {
+        "start": format_time(result.start),
+        "searchers": [
+            {name: getattr(one, name) for name in about}
+            | {"waypoints": [{"time": row[2], "latitude": row[3], "longitude": row[4]} for row in one.rows()]}
+            for one in result.assignments
+        ],
+        "curve": [{"time": format_time(round(time)), "success": chance} for time, chance in curve],
+        "sorties": {iri.name: chance for iri, chance in result.sorties.items()},
+        "datums": {name: shift._asdict() for name, shift in result.datums.items()},
+        "conditions": {
+            cause: {state: shift._asdict() for state, shift in states.items()}
+            for cause, states in result.conditions.items()
+        },
+    }
+
+
+def _report(result: "SearchPlan") -> str:
+    from reasoner.graph.times import format_time
+    from reasoner.questions.searching.facts import HOUR, NAUTICAL_MILE
+
+    rows = [
+        (
+            one.searcher,
+            one.pattern,
+            f"{one.duration / HOUR:.1f} h",
+            f"{one.length / NAUTICAL_MILE:,.1f} NM",
+            len(one.times),
+            f"{one.mean_width / NAUTICAL_MILE:.2g} NM",
+            round(one.cost),
+            one.success,
+        )
+        for one in result.assignments
+    ]
+    lines = [f"Success {result.success:.3f}. No tracks in the same time could pass {result.bound:.3f}."]
+    if result.sorties:
+        lines += [f"The earlier searches had {result.earlier:.3f}, so with this one it is {result.cumulative:.3f}."]
+    lines += [f"Over time: {output.sparkline(result.curve[:: -(-len(result.curve) // 40)])}"]
+    parts = [
+        f"Search plan for {printable(result.case.mission.name)}, from {format_time(result.start)}. "
+        "It is for a person, and commands nothing.\nThe shipped sweep widths and probabilities are illustrative.",
+        "\n".join(lines),
+        as_table(["searcher", "pattern", "time", "track", "waypoints", "mean width", "cost", "finds it"], rows),
+        *([_lessons(result)] if result.sorties else []),
+        "\n".join(_notes(result)),
+    ]
+    return "\n\n".join(parts)
+
+
+def _lessons(result: "SearchPlan") -> str:
+    rows = [(f"datum {name}", *shift) for name, shift in result.datums.items()]
+    for cause, states in result.conditions.items():
+        uncertain = ((state, shift) for state, shift in states.items() if 1e-9 < shift.before < 1 - 1e-9)
+        rows += [(f"{cause} = {state}", *shift) for state, shift in uncertain if state != "false"]
+    return as_table(["what the misses changed", "before", "now"], rows)
+
+
+def _notes(result: "SearchPlan") -> list[str]:
+    how = f"Chances are {result.method}, on cells of {result.cell:,g} m"
+    if result.particles:
+        how += f" with {result.particles:,} particles. The standard error is at most {result.standard_error:.3f}"
+    notes = {
+        f"{how}.": True,
+        "The sensors have too many joint states to count, so those are sampled.": result.are_worlds_sampled,
+        f"With probability {result.stranded:.3f} it is ashore when the stage begins.": result.stranded >= 5e-4,
+        f"With probability {result.uncovered:.3f} it leaves the forcing, and counts as not found.": result.uncovered
+        >= 5e-4,
+        f"Not sent, for want of range or budget: {printable(listing(result.idle))}.": result.idle,
+    }
+    return [note for note, holds in notes.items() if holds]
+
+
+def demonstration(style: Format) -> reports.Demonstration:
+    from reasoner import load
+    from reasoner.questions import searching
+    from reasoner.questions.searching.planning.experiments import experiments
+
+    case, clue = inputs = reports.examples("search/case.ttl", "search/clue.csv")
+    first = searching.search(load(case))
+    second = searching.search(first.continued(missed=True))
+    stages = [first, second, searching.search(second.continued(clue, missed=True))]
+    header = ["stage", "knowing", "success", "bound", "cumulative"]
+    known = ("three datums", "and one miss", "and two misses, and the clue")
+    rows = [(n + 1, known[n], one.success, one.bound, one.cumulative) for n, one in enumerate(stages)]
+    if style is Format.CSV:
+        report = as_csv(header, rows)
+    elif style is Format.JSON:
+        paper = {title: [dict(zip(names, row, strict=True)) for row in table] for title, names, table in experiments()}
+        report = output.as_json({"stages": list(map(_data, stages)), "experiments": paper})
+    else:
+        story = (
+            "An invented case. A fishing boat is overdue, and a cutter and a drone look for its drifting raft.\n"
+            "Two stages miss. Then a ship reports that it saw a flare in the night, to the south of the search."
+        )
+        paper_tables = (f"{title}\n\n{as_table(names, table)}" for title, names, table in experiments())
+        report = "\n\n".join(
+            [story, as_table(header, rows), f"The third stage:\n\n{_report(stages[-1])}", *paper_tables]
+        )
+
+    def results() -> dict[str, bytes]:
+        from reasoner.questions.searching.maps import draw_stages
+
+        files = {f"stage3.{format}": stages[-1].waypoints(format) for format in ("geojson", "gpx", "csv")}
+        return files | {"search.png": draw_stages(stages, "png")}
+
+    return reports.Demonstration(report, inputs, results)

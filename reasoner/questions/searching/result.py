@@ -1,0 +1,178 @@
+"""A planned stage: its tracks and chances, and what the misses so far have taught."""
+
+import math
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from reasoner.api.knowledge import KnowledgeBase, load
+from reasoner.api.loading import Source
+from reasoner.graph.times import format_time
+from reasoner.model.arrays import Floats
+from reasoner.model.files import protect_inputs, write_whole
+from reasoner.questions.records import Result, Statements, estimates, geometry, instant, link
+from reasoner.questions.searching.case import Case, Unit
+from reasoner.questions.searching.facts import HOUR, NAUTICAL_MILE
+from reasoner.questions.searching.misses import Updated
+from reasoner.questions.searching.planning import Belief, Plan
+from reasoner.questions.searching.priors import Particles, Still
+from reasoner.questions.searching.saving import saved_graph
+from reasoner.questions.searching.sweeps import Worlds
+from reasoner.questions.searching.tracks import as_wkt
+from reasoner.questions.searching.waypoints import Assignment, write_waypoints
+from reasoner.sea.drift_forcing import Forcing
+from reasoner.sea.sources import Source as SeaSource
+
+
+class Shift(NamedTuple):
+    """A probability before any search, and given every miss."""
+
+    before: float
+    now: float
+
+
+class Density(NamedTuple):
+    """The centre and the probability of each cell, as (row, column) from the south-west."""
+
+    latitude: Floats
+    longitude: Floats
+    probability: Floats
+
+
+class SearchPlan(Result):
+    """Every chance is given the misses so far, except `earlier` and `cumulative`, which count from the first search.
+
+    `curve` is the chance of success by each of the `times`. No tracks of the same duration do better than `bound`.
+    """
+
+    def __init__(
+        self,
+        case: Case,
+        units: list[Unit],
+        plan: Plan,
+        belief: Belief,
+        known: Updated,
+        worlds: Worlds,
+        prior: Still | Particles,
+        forcing: Forcing,
+    ) -> None:
+        self.case, self.plan, self.belief, self.forcing = case, plan, belief, forcing
+        self.success, self.bound, self.cost = plan.success, plan.bound, plan.cost
+        self.start, self.times, self.curve, self.cell = case.start, plan.times, plan.curve, belief.grid.cell
+        chances = known.mass.sum(axis=1)
+        self.assignments = [
+            Assignment(
+                unit.iri,
+                str(sortie.pattern),
+                *case.frame.degrees(sortie.track.points),
+                sortie.track.times,
+                sortie.track.length,
+                float(chances @ sortie.searcher.widths),
+                sortie.spacing,
+                sortie.cost,
+                float(share),
+            )
+            for unit, sortie, share in zip(units, plan.sorties, plan.shares, strict=True)
+            if sortie.track.length
+        ]
+        self.idle = [unit.iri.name for unit in case.units if all(one.iri != unit.iri for one in self.assignments)]
+        self.sorties = dict(zip((one.iri for one in case.flown), np.diff(known.found, prepend=0).tolist(), strict=True))
+        self.earlier = float(known.found.max(initial=0))
+        self.cumulative = self.earlier + (1 - self.earlier) * self.success
+        self.datums = {d.name: Shift(d.weight, p) for d, p in zip(case.datums, known.datums.tolist(), strict=True)}
+        before, now = worlds.marginals(worlds.chances), worlds.marginals(known.worlds)
+        self.conditions = {
+            cause: {state: Shift(chance, now[cause][state]) for state, chance in states.items()}
+            for cause, states in before.items()
+        }
+
+        self.particles, self.standard_error, self.stranded, self.uncovered = 0, 0.0, 0.0, 0.0
+        if isinstance(prior, Particles):
+            weights, end = known.mass.sum(axis=0), prior.steps((case.start, self.times[-1])).stop - 1
+            self.particles, self.stranded = prior.size, float(weights @ prior.stranded(case.start))
+            self.uncovered = float(weights @ prior.outside[end])
+            # As if each particle were found or not, which is the most that it can be.
+            self.standard_error = math.sqrt(max(self.success * (1 - self.success), 0) * (weights @ weights))
+        self.are_worlds_sampled = not worlds.is_exact
+        has_cells = any(datum.points and datum.points.has_cells for datum in case.datums)
+        self.method = "sampled" if self.particles or has_cells or self.are_worlds_sampled else "exact"
+
+    def __repr__(self) -> str:
+        return f"SearchPlan(success {self.success:.4f}, bound {self.bound:.4f}, {self.method})"
+
+    def density(self, time: float | None = None) -> Density:
+        """Where the object is at a POSIX time within the stage, by default its start, before the stage searches."""
+        grid, time = self.belief.grid, self.start if time is None else time
+        self.belief.require_cover("the time", time, time)
+        latitude, longitude = self.case.frame.degrees(grid.centres().reshape(*grid.shape, 2))
+        return Density(latitude, longitude, self.belief.density(time))
+
+    def waypoints(self, format: str) -> bytes:
+        """The tracks as "geojson", "gpx" or "csv"."""
+        return write_waypoints(self.assignments, format)
+
+    def draw(self, format: str) -> bytes:
+        """A PNG, SVG or PDF of the map and the curve of success."""
+        from reasoner.questions.searching.maps import draw_stages
+
+        return draw_stages([self], format)
+
+    @property
+    def inputs(self) -> list[Path]:
+        """Every file that the case was read from."""
+        forcing = [path for text in self.case.weather.files.values() for path in SeaSource.of(text).paths]
+        return [*self.case.facts.kb.sources, *forcing, *(one.file for one in self.case.flown if one.file)]
+
+    def save(self, path: str | os.PathLike[str], missed: bool = False) -> None:
+        """Write the whole case as Turtle. With `missed`, this plan is in it as flown without success."""
+        path = Path(path).expanduser()
+        protect_inputs(path, self.inputs)
+        graph = saved_graph(self.case, self.cell, self.assignments if missed else [], path.parent)
+        write_whole(path, graph.serialize(format="turtle", encoding="utf-8"))
+
+    def continued(self, *sources: Source, missed: bool = False) -> KnowledgeBase:
+        """The case as `save` would write it, loaded with more: clues, weather, or the sorties as they were flown."""
+        return load(saved_graph(self.case, self.cell, self.assignments if missed else []), *sources)
+
+    def records(self) -> Iterator[Statements]:
+        case, at = self.case, {"result:atTime": instant(format_time(self.start))}
+        yield at | {
+            "a": "result:SearchPlan",
+            "result:about": link(case.mission.iri),
+            "result:success": self.success,
+            "result:successBound": self.bound,
+            "result:standardError": self.standard_error,
+            "result:earlierSuccess": self.earlier,
+            "result:cumulativeSuccess": self.cumulative,
+            "result:planCost": float(self.cost),
+            "result:successBy": [
+                {"result:atTime": instant(format_time(round(time))), "result:chance": chance}
+                for time, chance in zip(self.times.tolist(), self.curve.tolist(), strict=True)
+            ],
+            "result:assignment": [_assignment(one) for one in self.assignments],
+        }
+        for datum in case.datums:
+            chance = self.datums[datum.name].now
+            yield at | {"a": "result:DatumAssessment", "result:about": link(datum.thing.iri), "result:chance": chance}
+        for sortie, chance in self.sorties.items():
+            yield at | {"a": "result:SortieAssessment", "result:about": link(sortie), "result:success": chance}
+        for cause, states in self.conditions.items():
+            found = estimates(list(states), (shift.now for shift in states.values()))
+            yield at | {"a": "result:SearchCondition", "result:node": cause, "result:estimate": found}
+
+
+def _assignment(one: Assignment) -> Statements:
+    return {
+        "a": "result:SearchAssignment",
+        "result:about": link(one.iri),
+        "result:pattern": one.pattern,
+        "result:atTime": instant(format_time(round(one.times[0]))),
+        "result:hours": one.duration / HOUR,
+        "result:trackMiles": one.length / NAUTICAL_MILE,
+        "result:success": one.success,
+        "result:planCost": float(one.cost),
+        "geo:hasGeometry": geometry(as_wkt([part.round(6) for part in one.parts()], has_times=False)),
+    }
