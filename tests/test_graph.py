@@ -133,8 +133,8 @@ def test_inconsistent_or_misspelt_facts(model, turtle, message):
 
 
 def test_axioms_without_a_rule_are_announced(model):
-    with pytest.warns(reasoner.ReasonerWarning, match="owl:sameAs"):
-        model(":x owl:sameAs :y .")
+    with pytest.warns(reasoner.ReasonerWarning, match="do not cover 'near is Reflexive'"):
+        model(":near a owl:ReflexiveProperty .")
 
 
 @pytest.fixture

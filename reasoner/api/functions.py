@@ -16,6 +16,7 @@ import pyoxigraph as ox
 
 from reasoner.api.posterior import entropy
 from reasoner.api.results import Solutions
+from reasoner.graph.aliases import with_leading_names
 from reasoner.graph.patterns import properties_read
 from reasoner.graph.sparql import LENGTH, SparqlFault, Token, called, line_and_column, tokens, vet
 from reasoner.graph.terms import MEBN, is_iri, number, plain
@@ -54,7 +55,7 @@ def answer_query(text: str, name: str, situation: Situation) -> "Solutions | boo
     except SparqlFault as fault:
         raise QueryError(f"{name}, {line_and_column(text, fault.at)}: {fault}") from None
     graph.complete(properties_read(text, graph.prefixes))
-    pinned, calls = _pinned(text, found, ours), _Calls(situation)
+    pinned, calls = with_leading_names(_pinned(text, found, ours), graph), _Calls(situation)
     functions = {ox.NamedNode(_PINNED + function): calls.callback(function) for function in FUNCTIONS}
     for _ in range(PASSES):
         calls.faults_met.clear()

@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
+from reasoner.api.changes import Addition, added, removed, retracted
 from reasoner.api.functions import answer_query
 from reasoner.api.loading import Loaded, Source, as_table, assemble
 from reasoner.api.network import Network
@@ -23,7 +24,6 @@ from reasoner.api.results import Solutions, query_text
 from reasoner.api.timelines import Monitor, Timelines, everyone, likeliest_history, named, reading_steps
 from reasoner.graph.columns import Sheet
 from reasoner.graph.tables import End
-from reasoner.graph.terms import is_iri
 from reasoner.graph.vocabulary import UnknownName
 from reasoner.grounding.courses import Course, Wanted, courses
 from reasoner.grounding.courses import posteriors as posteriors_of
@@ -64,7 +64,7 @@ def load(
     `{"SOG": "speed [kn]"}`, and `entity` whose log it is if it has no column for that.
     """
     loaded = assemble(sources, Faults(), True, start, exclude, run, dayfirst, memory, exact, seed, columns, entity)
-    for note in loaded.notes:
+    for note in [*loaded.notes, *loaded.entailment.warning()]:
         warnings.warn(note, ReasonerWarning, stacklevel=2)
     return KnowledgeBase(loaded)
 
@@ -73,8 +73,8 @@ class KnowledgeBase:
     """Made by `load`. Asking never changes it, and neither does a call that fails. Threads may share one."""
 
     def __init__(self, loaded: Loaded) -> None:
-        self._loaded, self._situation, self._findings = loaded, loaded.situation, loaded.situation.findings
-        self._world, self._notation, self._lock = self._findings.world, Notation(self._findings), RLock()
+        self._lock = RLock()
+        self._adopt(loaded)
 
     def __repr__(self) -> str:
         theory = self._world.theory
@@ -102,7 +102,7 @@ class KnowledgeBase:
         table = self._loaded.table(source, faults)
         if table.facts:
             names = listing(column.name for _, column in table.facts)
-            raise FindingError(f"only findings can be added, but these columns hold facts: {names}. Use load")
+            raise FindingError(f"only findings can be added, but these columns hold facts: {names}. Use add")
         log.add(list(table.readings()), faults)
         faults.raise_any()
         return table.ends
@@ -111,15 +111,42 @@ class KnowledgeBase:
         """Remove every finding on a node, or on a range of steps."""
         with self._lock:
             nodes = self._notation.nodes(node)
-            variable, graph = nodes.variable, self._world.graph
-            rows = self._findings.about(variable, nodes.keys)
+            rows = self._findings.about(nodes.variable, nodes.keys)
             if not len(rows):
                 raise FindingError(f"there is no finding on {node}")
-            self._findings.retract(rows)
-            self._situation.forget_evidence()
-            terms = [graph.terms.items[column[0]] for column in nodes.entities]
-            if not variable.timed and 1 <= len(terms) <= 2 and all(map(is_iri, terms)):
-                graph.update(f"DELETE WHERE {{ {terms[0]} {variable.term} {[*terms, '?value'][1]} }}")
+            self._adopt(retracted(self._loaded, nodes, rows))
+
+    def add(self, facts: Addition) -> None:
+        """Add facts: a question's result, a file, a table, an rdflib Graph, or Turtle with the loaded prefixes.
+
+        Entailment, the network and the answers follow, and the findings and the clock stay. If the facts would be
+        inconsistent, or leave a finding without its node, nothing changes.
+        """
+        with self._lock:
+            self._adopt(added(self._loaded, facts))
+
+    def remove(self, facts: Addition) -> None:
+        """Withdraw asserted facts, given as for `add`, with all that only they entail."""
+        with self._lock:
+            self._adopt(removed(self._loaded, facts))
+
+    def _adopt(self, loaded: Loaded) -> None:
+        self._loaded, self._situation, self._findings = loaded, loaded.situation, loaded.situation.findings
+        self._world, self._notation = self._findings.world, Notation(self._findings)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the model, the facts and the findings as one ontology, from which `load` gives the same answers."""
+        from reasoner.api.saving import save
+
+        with self._lock:
+            save(self._loaded, self.present, Path(path).expanduser())
+
+    def to_rdflib(self) -> "rdflib.Graph":
+        """What `save` would write."""
+        from reasoner.api.saving import as_rdflib
+
+        with self._lock:
+            return as_rdflib(self._loaded, self.present)
 
     @overload
     def ask(self, node: str, *, as_of: int | None = None, findings: Stated = (), do: Stated = ()) -> Posterior: ...  # type: ignore[overload-overlap]
@@ -325,6 +352,11 @@ class KnowledgeBase:
     def files(self) -> list[Path]:
         """The ontology files that were read, imports included."""
         return self._loaded.files
+
+    @property
+    def sources(self) -> list[Path]:
+        """Every file that was read: the ontologies, then the tables."""
+        return self._loaded.files + self._loaded.table_files
 
     def time_of(self, name: str, step: int) -> float | None:
         """When a step of a random property begins, in POSIX seconds. None if nothing ties its steps to the clock."""

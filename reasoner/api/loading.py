@@ -2,8 +2,8 @@
 
 import os
 import sys
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -11,41 +11,49 @@ from typing import TYPE_CHECKING, TypeAlias
 from reasoner.engine.inference import Settings
 from reasoner.exchange.formats import format_of
 from reasoner.graph.columns import Sheet
-from reasoner.graph.documents import SHIPPED_BASE, Library, shipped
-from reasoner.graph.entailment import check_consistency, check_units, entail, uncovered
+from reasoner.graph.documents import SETTINGS, SHIPPED_BASE, Library, shipped
+from reasoner.graph.entailment import Entailment
 from reasoner.graph.influences import read_sheets
 from reasoner.graph.mapping import TableOptions, read_table
 from reasoner.graph.naming import Naming
+from reasoner.graph.quads import known
 from reasoner.graph.readings import OBSERVATION_PROPERTIES, Readings, Signature, from_graph
+from reasoner.graph.saved import read_header
 from reasoner.graph.sheet import TABLE_SUFFIXES
 from reasoner.graph.spelling import check_spelling
 from reasoner.graph.store import Graph
+from reasoner.graph.syntaxes import is_ontology
 from reasoner.graph.tables import End, Table
 from reasoner.graph.times import parse_time
 from reasoner.graph.vocabulary import Vocabulary
 from reasoner.grounding.findings import Findings
 from reasoner.grounding.lifetimes import Lifetimes
+from reasoner.grounding.log import Log
 from reasoner.grounding.situation import Situation
 from reasoner.grounding.world import World
 from reasoner.language.reader import TheoryReader
-from reasoner.model.errors import Faults, InputError, listing
+from reasoner.model.errors import Faults, InputError
 
 if TYPE_CHECKING:
     import pandas
     import rdflib
 
 Source: TypeAlias = "str | os.PathLike[str] | rdflib.Graph | pandas.DataFrame"
+_PUBLISHED = ("defines", "hasInput", "hasParent", "hasEarlierParent")
 
 
 @dataclass
 class Loaded:
     situation: Situation
     library: Library
+    entailment: Entailment
     signatures: dict[str, Signature]
     options: TableOptions
     notes: list[str]
     naming: Naming
     ends: list[End]
+    table_files: list[Path] = field(default_factory=list)
+    results: dict[int, tuple[object, str]] = field(default_factory=dict)  # those added, by id, each with its Turtle
 
     @property
     def files(self) -> list[Path]:
@@ -89,10 +97,10 @@ def assemble(
         with faults.collect():
             if (tabular := as_table(source)) is not None:
                 tabulars.append(tabular)
-            elif _is_a(source, "rdflib", "Graph"):
+            elif is_a(source, "rdflib", "Graph"):
                 library.read_rdflib(source)  # type: ignore[arg-type]
             else:
-                library.read(_path(source))
+                library.read(path_of(source))
     library.resolve_imports()
     sheets = read_sheets(tabulars, library, options, faults)
     if sheets and len(library.documents) == 1 and not faults.errors:
@@ -100,54 +108,88 @@ def assemble(
         raise InputError(f"{sheets[0].source}: {cause}")
     gate()
 
-    vocabulary = Vocabulary(library.graph)
-    notes = list(check_spelling(vocabulary, library, faults))
+    loaded = build(library, sheets, options, faults, gate, settings, lambda world: (Findings(world, seconds), None))
+    loaded.table_files = [table.resolve() for table in tabulars if isinstance(table, Path)]
+    return loaded
+
+
+def build(
+    library: Library,
+    sheets: list[Sheet],
+    options: TableOptions,
+    faults: Faults,
+    gate: Callable[[], None],
+    settings: Settings,
+    begin: Callable[[World], tuple[Findings, Log | None]],
+    earlier: Sequence[Table] = (),
+) -> Loaded:
+    """From the asserted triples on. `begin` gives an empty log for a world, and any rows to carry into it.
+
+    `earlier` are the tables whose facts are in the graph already.
+    """
+    graph = library.graph
+    ends = read_header(graph, library)
+    vocabulary = Vocabulary(graph)
+    notes = list(check_spelling(graph, vocabulary, library, faults))
     reader = TheoryReader(vocabulary, library, faults)
-    tables, naming = [], Naming(vocabulary, library)
-    for sheet in sheets:
-        with faults.collect():
-            tables.append(Table(sheet, vocabulary, library, naming, reader.signatures, options, faults))
-            tables[-1].add_entities()
-    for table in tables:
-        with faults.collect():
-            table.add_facts()
-    if naming.only_linked:
-        vocabulary.entities.extend(naming.mentions)
-    not_facts = {*reader.not_facts, *OBSERVATION_PROPERTIES}
-    check_units(vocabulary, library, not_facts, faults)
-    entail(vocabulary, not_facts)
-    check_consistency(vocabulary, not_facts, faults)
-    if constructs := uncovered(vocabulary):
-        notes.append(f"nothing is entailed from {listing(constructs)}, so state the facts that would follow")
+    naming = Naming(vocabulary, library)
+    tables = read_facts(sheets, vocabulary, library, naming, reader.signatures, options, graph, faults)
+    with_facts = [*earlier, *(table for table in tables if table.facts)]
+    entailment = Entailment(vocabulary, library, {*reader.not_facts, *OBSERVATION_PROPERTIES}, with_facts, faults)
+    for name in (*SETTINGS, *_PUBLISHED):
+        entailment.ledger.protect((known(f"mebn:{name}"), None))
     theory = reader.read()
     gate()
 
-    readings: list[Readings] = list(from_graph(vocabulary, library, reader.signatures, faults))
+    readings: list[Readings] = list(from_graph(graph, vocabulary, library, reader.signatures, faults))
     for table in tables:
         with faults.collect():
             readings += table.readings()
-    findings = Findings(World(vocabulary, theory, Lifetimes(library, faults)), seconds)
-    findings.add(readings, faults)
+    findings, carried = begin(World(vocabulary, theory, Lifetimes(library, faults)))
+    findings.add(readings, faults, carried)
     situation = Situation(findings, settings)
     situation.check_findings(faults)
     gate()
-    return Loaded(
-        situation, library, reader.signatures, options, notes, naming, [end for t in tables for end in t.ends]
-    )
+    ends += [end for table in tables for end in table.ends]
+    return Loaded(situation, library, entailment, reader.signatures, options, notes, naming, ends)
+
+
+def read_facts(
+    sheets: list[Sheet],
+    vocabulary: Vocabulary,
+    library: Library,
+    naming: Naming,
+    signatures: dict[str, Signature],
+    options: TableOptions,
+    into: Graph,
+    faults: Faults,
+) -> list[Table]:
+    """Match the columns of tables with properties, and put their facts into a graph."""
+    tables = []
+    for sheet in sheets:
+        with faults.collect():
+            tables.append(Table(sheet, vocabulary, library, naming, signatures, options, faults))
+            tables[-1].add_entities()
+    for table in tables:
+        with faults.collect():
+            table.add_facts(into)
+    if naming.only_linked:
+        vocabulary.entities.extend(naming.mentions)
+    return tables
 
 
 def as_table(source: object) -> "Path | pandas.DataFrame | None":
     if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in TABLE_SUFFIXES:
-        return _path(source)
-    return source if _is_a(source, "pandas", "DataFrame") else None  # type: ignore[return-value]
+        return None if is_ontology(path := path_of(source)) else path
+    return source if is_a(source, "pandas", "DataFrame") else None  # type: ignore[return-value]
 
 
-def _is_a(value: object, module: str, kind: str) -> bool:
+def is_a(value: object, module: str, kind: str) -> bool:
     """isinstance, without importing a heavy library that the caller has not used."""
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], kind))
 
 
-def _path(source: object) -> Path:
+def path_of(source: object) -> Path:
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"cannot load a {type(source).__name__}: give paths, rdflib Graphs or DataFrames")
     text = os.fspath(source)

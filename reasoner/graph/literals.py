@@ -14,7 +14,7 @@ from reasoner.model.errors import Faults, InputError
 TRUTH = dict.fromkeys(["true", "yes", "y", "t", "1"], "true") | dict.fromkeys(["false", "no", "n", "f", "0"], "false")
 
 _BITS = {"Byte": 8, "Short": 16, "Int": 32, "Long": 64}
-_WHOLE: dict[str, tuple[float, float]] = {
+WHOLE: dict[str, tuple[float, float]] = {
     "integer": (-inf, inf),
     "nonNegativeInteger": (0, inf),
     "positiveInteger": (1, inf),
@@ -23,7 +23,7 @@ _WHOLE: dict[str, tuple[float, float]] = {
     **{name.lower(): (-(2 ** (bits - 1)), 2 ** (bits - 1) - 1) for name, bits in _BITS.items()},
     **{f"unsigned{name}": (0, 2**bits - 1) for name, bits in _BITS.items()},
 }
-_NUMERIC = {"decimal", "double", "float", *_WHOLE}
+NUMERIC = {"decimal", "double", "float", *WHOLE}
 _DIGITS = re.compile(r"[-+]?[0-9]{1,300}")
 _STEP = re.compile(r"([0-9]{1,8})(?:[.,]0+)?")  # POSIX seconds have more digits
 
@@ -38,7 +38,7 @@ def literals(
         found = [_moment(format_time(time), kind) for time in sheet.seconds(column, dayfirst).tolist()]
     elif kind == "boolean":
         found = [TRUTH.get(cell.lower()) or InputError("true or false") for cell in cells]
-    elif kind and kind not in _NUMERIC:
+    elif kind and kind not in NUMERIC:
         found = [f"{literal(cell)}^^<{XSD}{kind}>" for cell in cells]
     else:
         written = numbers = sheet.numbers(column)
@@ -79,7 +79,7 @@ def _moment(text: str, kind: str) -> str | InputError:
 
 def _number(value: float, kinds: list[str]) -> str | InputError:
     for kind in kinds:
-        if kind in _WHOLE and (value % 1 or not _WHOLE[kind][0] <= value <= _WHOLE[kind][1]):
+        if kind in WHOLE and (value % 1 or not WHOLE[kind][0] <= value <= WHOLE[kind][1]):
             return InputError(f"a whole number of the type xsd:{kind}")
     if kinds and kinds[0] in ("double", "float"):
         return f'"{value!r}"^^<{XSD}{kinds[0]}>'

@@ -10,17 +10,26 @@ import numpy as np
 
 from reasoner.graph.documents import Library
 from reasoner.graph.store import Graph
-from reasoner.graph.terms import MEBN, iri, is_iri, is_literal, number, plain
+from reasoner.graph.terms import MEBN, SHIPPED_BASE, iri, is_iri, is_literal, number, plain
 from reasoner.graph.times import parse_time
-from reasoner.graph.vocabulary import UnknownName, Vocabulary
+from reasoner.graph.vocabulary import Links, UnknownName, Vocabulary
 from reasoner.model.arrays import Floats, Ints, Numbering
 from reasoner.model.errors import Faults, FindingError, InputError
 
-OBSERVATION_PROPERTIES = frozenset(
-    map(iri, ["sosa:hasFeatureOfInterest", "sosa:observedProperty", "sosa:hasSimpleResult", "sosa:hasResult"])
-) | frozenset(map(iri, ["sosa:resultTime", "mebn:step", "mebn:entity2", "mebn:entity3"]))
+SITUATION = f"{SHIPPED_BASE}situation#"
+"""The namespace of what only a saved situation states."""
+ENTITY_LINKS = (
+    *map(iri, ["sosa:hasFeatureOfInterest", "mebn:entity2", "mebn:entity3"]),
+    *(f"<{SITUATION}entity{n}>" for n in range(4, 20)),
+)
+OBSERVATION_PROPERTIES = frozenset(ENTITY_LINKS) | frozenset(
+    map(iri, ["sosa:observedProperty", "sosa:hasSimpleResult", "sosa:hasResult", "sosa:resultTime", "mebn:step"])
+)
 
 _QUDT = "http://qudt.org/schema/qudt/"
+RESULT_PROPERTIES = frozenset(
+    [iri("rdf:value"), *(f"<{_QUDT}{name}>" for name in ("numericValue", "value", "unit", "hasUnit"))]
+)
 _OBSERVATIONS = f"""
 SELECT ?property ?observation ?first ?second ?third ?simple ?result ?amount ?unit ?step ?time {{
     ?observation sosa:observedProperty ?property .
@@ -34,6 +43,7 @@ SELECT ?property ?observation ?first ?second ?third ?simple ?result ?amount ?uni
     OPTIONAL {{ ?observation mebn:step ?step }}
     OPTIONAL {{ ?observation sosa:resultTime ?time }}
 }}"""
+_LIKELIHOOD = '"{'
 _UNIT_WORD = re.compile(r"(?<![a-zA-Z])(?i:unit|uom)|Unit|U[oO][mM]")
 _QUDT_UNITS = {"MI_N": "nmi", "DEG_C": "degC", "DEG_F": "degF", "K": "K", "KiloGM": "kg", "KiloM": "km", "CentiM": "cm"}
 _QUDT_UNITS |= {"MilliM": "mm", "M3": "m^3", "M2": "m^2", "V": "V", "A": "A", "W": "W", "PA": "Pa", "HZ": "Hz"}
@@ -68,6 +78,8 @@ class Readings:
     seconds: Floats | None = None
     unit: str | None = None
     rules_out: bool = False
+    are_likelihoods: bool = False  # each label is then a JSON object, from a state to its weight
+    origins: Ints | int = 0  # if the graph states them, the subject of the triples that do
 
     @classmethod
     def of_terms(
@@ -85,14 +97,16 @@ class Readings:
 
 
 def from_graph(
-    vocabulary: Vocabulary, library: Library, signatures: Mapping[str, Signature], faults: Faults
+    graph: Graph, vocabulary: Vocabulary, library: Library, signatures: Mapping[str, Signature], faults: Faults
 ) -> Iterator[Readings]:
-    yield from _from_triples(vocabulary, library, signatures)
-    yield from _from_observations(vocabulary, library, signatures, faults)
+    """The findings in the vocabulary's graph, or in an excerpt of it."""
+    yield from _from_triples(graph, vocabulary, library, signatures)
+    yield from _from_observations(graph, vocabulary, library, signatures, faults)
 
 
-def _from_triples(vocabulary: Vocabulary, library: Library, signatures: Mapping[str, Signature]) -> Iterator[Readings]:
-    graph = vocabulary.graph
+def _from_triples(
+    graph: Graph, vocabulary: Vocabulary, library: Library, signatures: Mapping[str, Signature]
+) -> Iterator[Readings]:
     patterns = [(name, f"?s {name} ?o", False) for name in signatures if not signatures[name].may_be_fact]
     for denied in filter(is_iri, graph.matches("?n owl:assertionProperty ?x")):
         for name, turned in [(denied, False)] if denied in signatures else sorted(vocabulary.implied_by(denied)):
@@ -101,24 +115,27 @@ def _from_triples(vocabulary: Vocabulary, library: Library, signatures: Mapping[
                 ends = f"owl:sourceIndividual {source} ; owl:targetIndividual|owl:targetValue {target}"
                 patterns.append((name, f"?n owl:assertionProperty {denied} ; {ends}", True))
     for name, pattern, rules_out in patterns:
-        columns = graph.columns(f"SELECT ?s ?o {{ {pattern} }}")
+        columns = graph.columns(f"SELECT ?s ?o {'?n' * rules_out} {{ {pattern} }}")
         if columns[0]:
-            readings = Readings.of_terms(graph, name, columns, signatures[name], str)
+            readings = Readings.of_terms(graph, name, columns[:2], signatures[name], str)
             readings.place = _triple_place(library, readings, "negative assertion" if rules_out else "triple")
             readings.rules_out = rules_out
+            readings.origins = graph.terms.number(columns[2]) if rules_out else readings.entities[0]
             yield readings
 
 
 def _from_observations(
-    vocabulary: Vocabulary, library: Library, signatures: Mapping[str, Signature], faults: Faults
+    graph: Graph, vocabulary: Vocabulary, library: Library, signatures: Mapping[str, Signature], faults: Faults
 ) -> Iterator[Readings]:
-    graph, alike = vocabulary.graph, defaultdict(list)
+    alike, most = defaultdict(list), max((signature.arity for signature in signatures.values()), default=0)
+    further = [Links(graph.pairs(link)) for link in ENTITY_LINKS[3:most]]
     for name, observation, *entities, simple, result, amount, unit, step, time in graph.rows(_OBSERVATIONS):
         unit = unit or library.unit_of(observation) or library.unit_of(result)
+        entities += [entity for links in further for entity in links[observation]]
         row = (observation, step, time, *filter(None, entities), simple or amount or result)
-        alike[name, unit, len(row)].append(row)
+        alike[name, unit, len(row), simple.startswith(_LIKELIHOOD)].append(row)
     unread = _unread_units(graph) if alike else {}
-    for (name, unit, _), rows in alike.items():
+    for (name, unit, *_), rows in alike.items():
         with faults.collect():
             for target in _observed(name, vocabulary, signatures, _observation_place(rows[0])):
                 for row in rows if unread and not unit else ():
@@ -192,6 +209,8 @@ def _observations(graph: Graph, name: str, unit: str, rows: list[tuple[str, ...]
     columns = list(zip(*rows, strict=True))[3:]
     readings = Readings.of_terms(graph, name, columns, signature, lambda row: _observation_place(rows[row]))
     readings.steps, readings.seconds = steps, seconds
+    readings.origins = graph.terms.number(row[0] for row in rows)
+    readings.are_likelihoods = rows[0][-1].startswith(_LIKELIHOOD)
     if is_iri(unit):
         readings.unit = "/".join(_QUDT_UNITS.get(part, part.lower()) for part in plain(unit).split("-PER-"))
     elif unit:

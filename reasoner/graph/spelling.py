@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
 from reasoner.graph.documents import Library
+from reasoner.graph.store import Graph
 from reasoner.graph.terms import MEBN, PREFIXES, is_built_in, is_iri, namespace, plain
 from reasoner.graph.vocabulary import Vocabulary
 from reasoner.model.errors import Faults, ModelError, suggest
@@ -57,9 +58,8 @@ def misspelling(term: str, vocabulary: Vocabulary) -> str | None:
     return near and f"{name} occurs nowhere in the graph; did you mean {declared[near] if near == name else near}?"
 
 
-def check_spelling(vocabulary: Vocabulary, library: Library, faults: Faults) -> Iterator[str]:
+def check_spelling(graph: Graph, vocabulary: Vocabulary, library: Library, faults: Faults) -> Iterator[str]:
     """A name that is nearly a declared one in its namespace is a fault. Yields notes on names in a wrong namespace."""
-    graph = vocabulary.graph
     for kind, declared, pattern in (
         ("property", vocabulary.declared_properties, "?s ?x ?o"),
         ("class", vocabulary.declared_classes, "?s a ?x"),
@@ -73,7 +73,7 @@ def check_spelling(vocabulary: Vocabulary, library: Library, faults: Faults) -> 
             if home == MEBN:
                 hint = suggest(name, beside.values())
                 faults.add(ModelError(f"{library.locate(term)}mebn:{name} is not a {kind} of the model language{hint}"))
-            elif near and not graph.has(f"{term} ?p ?o"):
+            elif near and not vocabulary.graph.has(f"{term} ?p ?o"):
                 cause = f"{name} is not a declared {kind}; did you mean {beside[near[0]]}? If not, declare it"
                 faults.add(ModelError(library.locate(term) + cause))
             elif twins := [other for other in sorted(declared) if plain(other) == name and namespace(other) != MEBN]:

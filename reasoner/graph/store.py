@@ -1,6 +1,6 @@
 """The working graph: asserted and entailed triples in a pyoxigraph store, read a set at a time."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import pyoxigraph as ox
@@ -14,34 +14,40 @@ _CHUNK = 2**21
 
 
 class Graph:
-    """The triples of a property in `deferred` are entailed only once something reads that property."""
+    """Entailment is lazy: whoever reads some properties first calls `complete` with them, or with None for all."""
 
     def __init__(self) -> None:
         self.store = ox.Store()
         self.prefixes = dict(PREFIXES)
-        self.deferred: dict[str, list[str]] = {}
+        self.complete: Callable[[Iterable[str] | None], None] = lambda _: None
+        self.aliases: dict[str, str] = {}  # from an entity's other names to the one that the store uses
         self.terms = Numbering[str]()
         self.terms.number([""])
 
-    def complete(self, properties: Iterable[str] | None) -> None:
-        """Run the deferred updates of these properties, or of all."""
-        for name in [name for name in (self.deferred if properties is None else properties) if name in self.deferred]:
-            for update in self.deferred[name]:
-                self.update(update)
-            del self.deferred[name]
+    def sibling(self, quads: Iterable[ox.Quad] = ()) -> "Graph":
+        """A graph of other triples, in which terms have the same numbers."""
+        other = Graph()
+        other.prefixes, other.terms = dict(self.prefixes), self.terms
+        other.store.extend(quads)
+        return other
 
-    def _select(self, query: str, store: ox.Store | None = None) -> bytes:
+    def leading(self, entities: Ints) -> Ints:
+        """Numbered entities, each under the name that the store uses."""
+        return self.terms.number(self.aliases.get(term, term) for term in self.texts(entities))
+
+    def select(self, query: str, store: ox.Store | None = None) -> bytes:
+        """The results of a SELECT query, as TSV."""
         solutions = (self.store if store is None else store).query(query, prefixes=PREFIXES)
         assert isinstance(solutions, ox.QuerySolutions)
         return solutions.serialize(format=ox.QueryResultsFormat.TSV) or b""
 
     def columns(self, query: str) -> list[list[str]]:
         """The terms of a SELECT query, a list for each variable."""
-        return tsv_columns(self._select(query))
+        return tsv_columns(self.select(query))
 
     def numbered(self, query: str, store: ox.Store | None = None) -> list[Ints]:
         """As `columns`, with each term's number. The text is split a piece at a time, to hold few strings at once."""
-        results = self._select(query, store)
+        results = self.select(query, store)
         header = start = results.index(b"\n") + 1
         pieces: list[list[Ints]] = []
         while not pieces or start < len(results):

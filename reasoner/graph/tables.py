@@ -13,13 +13,14 @@ from reasoner.graph.literals import lifetime_ends, literals
 from reasoner.graph.mapping import ANCHORS, TableOptions
 from reasoner.graph.naming import Naming
 from reasoner.graph.readings import Readings, Signature
-from reasoner.graph.store import UNBOUND
+from reasoner.graph.store import UNBOUND, Graph
 from reasoner.graph.terms import XSD, iri, is_built_in, plain
 from reasoner.graph.vocabulary import Names, UnknownName, Vocabulary, loosely
 from reasoner.model.arrays import Flags, Floats, Ints, distinct
 from reasoner.model.errors import Faults, InputError, listing
 
 _LIFETIME = frozenset(map(iri, ["mebn:from", "mebn:until"]))
+_BUILT_IN = {"label": iri("rdfs:label"), "comment": iri("rdfs:comment"), "sameas": iri("owl:sameAs")}
 _SEVERAL = re.compile(r"\s*[;,|]\s*")
 
 
@@ -78,7 +79,7 @@ class Table:
 
     def _property(self, column: Column, random: Names) -> str:
         prefixes, names = self._graph.prefixes, self._vocabulary.properties
-        home, built_in = prefixes.get("", ""), {"label": iri("rdfs:label"), "comment": iri("rdfs:comment")}
+        home = prefixes.get("", "")
         try:
             # An arc's own `from` is not a lifetime.
             if len(own := names.called(column.name) - _LIFETIME) == 1 and column.name in ("from", "until"):
@@ -87,7 +88,7 @@ class Table:
                 random.get(column.name, prefixes, home)
                 or names.get(column.name, prefixes, home)
                 or random.get(column.name, prefixes, home, loose=True)
-                or built_in.get(loosely(column.name).removeprefix("rdfs:"))
+                or _BUILT_IN.get(loosely(column.name).removeprefix("rdfs:").removeprefix("owl:"))
                 or names.find(column.name, prefixes, home, loose=True)
             )
         except UnknownName as error:
@@ -161,7 +162,7 @@ class Table:
         self._subjects.update(zip(codes, terms, strict=True))
         self._vocabulary.entities.extend(filter(None, terms))
 
-    def add_facts(self) -> None:
+    def add_facts(self, graph: Graph) -> None:
         triples: list[tuple[str, str, str]] = []
         for name, column in self.facts:
             with self._faults.collect():
@@ -180,18 +181,26 @@ class Table:
                     (subjects[who], name, term) for who, code in pairs if subjects[who] for term in values[code]
                 ]
         try:
-            self._graph.add(triples)
+            graph.add(triples)
         except SyntaxError as error:
             raise InputError(f"{self._sheet.source}: a name cannot be made an IRI: {error.msg}") from None
         if linked := self._naming.only_linked:
             self._naming.mentions.update(term for _, _, term in triples if term in linked)
+
+    def place_of(self, subject: str, name: str) -> str:
+        """The first cell that gives an entity a value of a fact property. Empty if there is none."""
+        codes = [code for code, term in self._subjects.items() if term == subject]
+        for column in (column for other, column in self.facts if other == name and codes):
+            for row in np.flatnonzero(np.isin(self._keys["entity"].codes, codes) & (column.codes >= 0))[:1]:
+                return f"{self._sheet.place(row)}, column {column.header or column.name}"
+        return ""
 
     def _fact_values(self, name: str, column: Column) -> list[list[str]]:
         """The terms that each distinct cell stands for."""
         vocabulary, sheet, prefixes = self._vocabulary, self._sheet, self._graph.prefixes
         if name in _LIFETIME:
             return lifetime_ends(sheet, column, self._options.dayfirst)
-        if name != iri("rdf:type") and name not in vocabulary.object_properties:
+        if name not in (iri("rdf:type"), iri("owl:sameAs")) and name not in vocabulary.object_properties:
             kinds = [plain(kind) for kind in vocabulary.ranges_of(name) if kind.startswith(f"<{XSD}")]
             kinds += ["string"] * is_built_in(name)
             return literals(sheet, column, kinds, self._library.unit_of(name), self._options.dayfirst, self._faults)

@@ -4,11 +4,15 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cached_property
+from itertools import chain
 from typing import Generic, TypeVar
 
+import pyoxigraph as ox
+
 from reasoner.graph.package import is_shipped
+from reasoner.graph.quads import TYPE, has, known
 from reasoner.graph.store import Graph
-from reasoner.graph.terms import MEBN, is_built_in, is_iri, namespace, number, plain
+from reasoner.graph.terms import MEBN, iri, is_built_in, is_iri, namespace, number, plain
 from reasoner.model.errors import ReasonerError, listing, suggest
 
 _OBJECT_KINDS = "owl:ObjectProperty owl:SymmetricProperty owl:TransitiveProperty owl:InverseFunctionalProperty"
@@ -41,6 +45,13 @@ class Names:
                 self._shared.setdefault(name, {first}).add(term)
         self.__dict__.pop("_spellings", None)
 
+    def discard(self, term: str) -> None:
+        name = plain(term)
+        others = Names.called(self, name) - {term}
+        self._terms.pop(name, None)
+        self._shared.pop(name, None)
+        self.extend(others)
+
     def __contains__(self, term: str) -> bool:
         return term in self.called(plain(term))
 
@@ -49,7 +60,7 @@ class Names:
 
     def shortest(self, term: str) -> str:
         name = plain(term)
-        return term if name in self._shared and self._preferred(self._shared[name], "") != {term} else name
+        return term if name in self._shared and self._preferred(self.called(name), "") != {term} else name
 
     def _preferred(self, terms: set[str], home: str) -> set[str]:
         return {term for term in terms if namespace(term) == home} or terms
@@ -89,6 +100,21 @@ class Names:
 
 class Entities(Names):
     """Outside an MFrag, which has a home namespace, the user's own individual wins over a shipped one."""
+
+    def __init__(self, terms: Iterable[str], aliases: Mapping[str, str]) -> None:
+        super().__init__(chain(terms, filter(is_iri, aliases)), "entity", str.casefold)
+        self._aliases = aliases
+
+    def __contains__(self, term: str) -> bool:
+        return term in self._aliases or super().__contains__(term)
+
+    def called(self, name: str) -> set[str]:
+        found = super().called(name)
+        return {self._aliases.get(term, term) for term in found} if self._aliases else found
+
+    def get(self, name: str, prefixes: Mapping[str, str], home: str = "", loose: bool = False) -> str | None:
+        term = super().get(name, prefixes, home, loose)
+        return term and self._aliases.get(term, term)
 
     def _preferred(self, terms: set[str], home: str) -> set[str]:
         return super()._preferred(terms, home) if home else {term for term in terms if not is_shipped(term)} or terms
@@ -139,6 +165,28 @@ class Vocabulary:
 
     def __init__(self, graph: Graph) -> None:
         self.graph = graph
+        self.refresh()
+
+    def refresh(self) -> None:
+        """Read the graph again."""
+        self.forget_entities()
+        self._read_declarations()
+        graph = self.graph
+        members = "/rdf:rest*/rdf:first"
+        inclusions = graph.pairs(f"rdfs:subClassOf|owl:intersectionOf{members}")
+        inclusions += graph.pairs(f"^((owl:unionOf|owl:disjointUnionOf){members})")
+        self.superclasses = Links(inclusions + both_ways(graph.pairs("owl:equivalentClass")))
+        self.superproperties = Links(
+            graph.pairs("rdfs:subPropertyOf") + both_ways(graph.pairs("owl:equivalentProperty"))
+        )
+        self.inverses = Links(both_ways(graph.pairs("owl:inverseOf")))
+        self.domains, self.ranges = Links(graph.pairs("rdfs:domain")), Links(graph.pairs("rdfs:range"))
+        self.enumerations = Links(graph.pairs(f"owl:oneOf{members}"))
+        self.ranks = {state: number(rank) for state, rank in graph.pairs("mebn:rank")}
+        self.values = {state: number(value) for state, value in graph.pairs("mebn:value")}
+
+    def _read_declarations(self) -> None:
+        graph = self.graph
         self.object_properties = set(graph.matches(f"VALUES ?k {{ {_OBJECT_KINDS} }} ?x a ?k"))
         self.declared_properties = self.object_properties.union(
             graph.matches(f"VALUES ?k {{ {_OTHER_KINDS} }} ?x a ?k")
@@ -146,15 +194,31 @@ class Vocabulary:
         self.declared_classes = set(graph.matches("{ ?x a owl:Class } UNION { ?x a rdfs:Class }"))
         self.properties = Names(filter(is_iri, sorted(self.declared_properties)), "property")
         self.classes = Names(filter(is_iri, sorted(self.declared_classes)), "class")
-        self.superclasses = Links(graph.pairs("rdfs:subClassOf") + both_ways(graph.pairs("owl:equivalentClass")))
-        self.superproperties = Links(
-            graph.pairs("rdfs:subPropertyOf") + both_ways(graph.pairs("owl:equivalentProperty"))
-        )
-        self.inverses = Links(both_ways(graph.pairs("owl:inverseOf")))
-        self.domains, self.ranges = Links(graph.pairs("rdfs:domain")), Links(graph.pairs("rdfs:range"))
-        self.enumerations = Links(graph.pairs("owl:oneOf/rdf:rest*/rdf:first"))
-        self.ranks = {state: number(rank) for state, rank in graph.pairs("mebn:rank")}
-        self.values = {state: number(value) for state, value in graph.pairs("mebn:value")}
+
+    def forget_entities(self) -> None:
+        for name in ("entities", "model_parts"):
+            self.__dict__.pop(name, None)
+
+    def follow(self, quads: list[ox.Quad]) -> None:
+        """Keep the names true, after some facts or declarations have come or gone."""
+        store, kinds = self.graph.store, {str(quad.object) for quad in quads if quad.predicate == TYPE}
+        if any(map(is_built_in, kinds - {iri("owl:NamedIndividual")})):
+            self._read_declarations()
+            self.__dict__.pop("model_parts", None)
+        if "entities" not in self.__dict__:
+            return
+        nodes = {quad.subject for quad in quads}
+        nodes.update(quad.object for quad in quads if str(quad.predicate) in self.object_properties)
+        for term, node in ((str(node), node) for node in nodes if type(node) is ox.NamedNode):
+            if term in self.declared_properties or term in self.declared_classes:
+                is_entity = has(store, node, TYPE, known("owl:NamedIndividual"))
+            else:
+                links = (str(quad.predicate) for quad in store.quads_for_pattern(None, None, node))
+                is_entity = has(store, node, None, None) or not self.object_properties.isdisjoint(links)
+            if is_entity and term not in self.model_parts:
+                self.entities.extend([term])
+            else:
+                self.entities.discard(term)
 
     @cached_property
     def entities(self) -> Names:
@@ -167,7 +231,7 @@ class Vocabulary:
                 terms.update(self.graph.columns(f"SELECT DISTINCT ?x {{ ?s {link} ?x }}")[0])
         puns = set(self.graph.matches("?x a owl:NamedIndividual"))
         terms -= (self.declared_properties | self.declared_classes) - puns
-        return Entities(filter(is_iri, terms), "entity", str.casefold)
+        return Entities(filter(is_iri, terms), self.graph.aliases)
 
     @cached_property
     def model_parts(self) -> set[str]:

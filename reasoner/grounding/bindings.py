@@ -7,11 +7,10 @@ import numpy as np
 from reasoner.graph.store import UNBOUND
 from reasoner.graph.terms import plain
 from reasoner.grounding.timeline import LAST_STEP
-from reasoner.grounding.world import SOLUTIONS, FactFault, World
+from reasoner.grounding.world import FactFault, World
 from reasoner.language import syntax as s
 from reasoner.language.theory import Formula, Variable
 from reasoner.model.arrays import Floats, Ints, distinct
-from reasoner.model.errors import TooLargeError
 
 
 @dataclass(frozen=True)
@@ -105,12 +104,8 @@ class Bindings:
 
 def _solutions(world: World, formula: Formula, wanted: set[str]) -> tuple[dict[str, Ints], int]:
     """The distinct solutions that bind all these variables, and how many there are."""
-    context, names = formula.fragment.context, sorted(wanted)
-    world.graph.complete(context.properties)
-    store = world.store_without_findings if context.properties is None else None
-    found = world.graph.numbered(f"{context.query(names)} LIMIT {SOLUTIONS + 1}", store)
-    if len(found[0]) > SOLUTIONS:
-        raise TooLargeError(str(context.source.error(0, f"it has more than the limit of {SOLUTIONS:,} solutions")))
+    names = sorted(wanted)
+    found = world.join(formula.fragment.context, names)
     rows = distinct(*found)[0]
     rows = rows[np.all([column[rows] != UNBOUND for column in found], axis=0)]
     return {name: column[rows] for name, column in zip(names, found, strict=False)}, len(rows)

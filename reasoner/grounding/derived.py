@@ -6,12 +6,12 @@ import numpy as np
 
 from reasoner.grounding.bindings import Bindings
 from reasoner.grounding.derivation import Derivation, Span
-from reasoner.grounding.log import Log
+from reasoner.grounding.log import Log, in_both
 from reasoner.grounding.timeline import LAST_STEP
 from reasoner.grounding.values import banded
 from reasoner.grounding.world import World, key_of, split
 from reasoner.language.theory import Formula, Variable
-from reasoner.model.arrays import Array, Flags, Ints, distinct, places
+from reasoner.model.arrays import Array, Flags, Ints
 from reasoner.model.errors import Faults, listing
 
 
@@ -99,6 +99,7 @@ class Derived:
             return span.bindings
         bound, number = self.bindings(formula), self._formulas.index(formula)
         fresh = Derivation(self._world, log, formula, bound, self._inputs(log, bound, span)).readings(span)
+        fresh["variable"] = self._variables.index(formula.variable)
         old = np.flatnonzero((log.values["formula"] == number) & log.values["holds"])
         subjects, steps = split(log.values["key"][old])
         spanned, at = np.unique(bound.subjects[span.bindings], return_index=True)
@@ -107,7 +108,7 @@ class Derived:
             (bound.subjects[span.bindings[at]] == subjects) & (span.first[at] <= steps) & (steps <= span.last[at])
         ]
         if len(old):
-            is_kept = _in_both(log.values[old], fresh)
+            is_kept = in_both(log.values[old], fresh)
             old, fresh = old[~is_kept[: len(old)]], fresh[~is_kept[len(old) :]]
         first = self._append(log, formula, fresh) if len(fresh) else 0
         log.supersede(old)
@@ -133,7 +134,7 @@ class Derived:
         variable, world = formula.variable, self._world
         inputs = listing(sorted({term.variable.name for term in formula.readings})) or "facts"
         place = f"{inputs}, by the formula of MFrag {formula.fragment.name}"
-        rows["variable"], rows["formula"] = self._variables.index(variable), self._formulas.index(formula)
+        rows["formula"] = self._formulas.index(formula)
         rows["holds"], rows["is_finding"] = True, not variable.is_input
         if not variable.is_input:
             keys = rows["key"]
@@ -142,14 +143,3 @@ class Derived:
                 world, variable, rows["number"], owners, lambda row: world.node_name(variable, keys[row])
             )
         return log.append(rows, lambda _: place)
-
-
-def _in_both(old: Array, new: Array) -> Flags:
-    """For the old rows and then the new, whether the other side has the same one. Repeats pair off."""
-    rows, is_new = np.concatenate([old, new]), np.arange(len(old) + len(new)) >= len(old)
-    seconds = np.nan_to_num(rows["seconds"], nan=-np.inf)
-    group = distinct(rows["key"], rows["step"], rows["number"], seconds)[1]
-    side, turn = 2 * group + is_new, np.empty(len(rows), np.int64)
-    order = np.argsort(side, kind="stable")
-    turn[order] = places(side[order])
-    return turn < np.bincount(side, minlength=2 * len(rows))[side ^ 1]

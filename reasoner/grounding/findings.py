@@ -1,5 +1,6 @@
 """Findings as they were given, in one flat log, and the evidence that they amount to."""
 
+import json
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -9,9 +10,9 @@ import numpy as np
 from reasoner.graph.readings import Readings
 from reasoner.graph.units import in_unit
 from reasoner.grounding.derived import Derived
-from reasoner.grounding.log import GIVEN, ROW, WEIGHED, Log
+from reasoner.grounding.log import GIVEN, ROW, WEIGHED, Log, in_both
 from reasoner.grounding.timeline import REFUSED, Timeline
-from reasoner.grounding.values import banded, find_state
+from reasoner.grounding.values import banded, find_state, likelihood
 from reasoner.grounding.world import World, key_of, split
 from reasoner.language.theory import Variable
 from reasoner.model.arrays import Flags, Floats, Ints, distinct, groups
@@ -49,6 +50,31 @@ class Findings:
         other = copy(self)
         other._log = self._log.take(np.flatnonzero(self._log.values["holds"]))
         return other
+
+    def given(self, but_rows: Ints, but_origins: Ints | None = None) -> Log:
+        """The rows that hold and are not derived, but for some. With no origins, none that the graph states."""
+        log = self._log.values
+        is_left_out = log["origin"] > 0 if but_origins is None else np.isin(log["origin"], but_origins)
+        is_left_out[but_rows] = True
+        return self._log.take(np.flatnonzero(log["holds"] & (log["formula"] == GIVEN) & ~is_left_out))
+
+    def origins(self, rows: Ints | slice = slice(None)) -> Ints:
+        """The subjects of the triples that state these rows, or any that holds."""
+        log = self._log.values[rows]
+        return np.unique(log["origin"][log["holds"] & (log["origin"] > 0)])
+
+    def like(self, readings: list[Readings], faults: Faults) -> Ints:
+        """For each of some readings, a row that says the same. A reading with none is a fault."""
+        other = self.fork()
+        first = len(other)
+        other.add(readings, faults)
+        log, wanted = self._log.values, other._log.values[first:]
+        rows = np.flatnonzero(log["holds"] & (log["formula"] == GIVEN) & (log["origin"] == 0))
+        given = np.flatnonzero(wanted["formula"] == GIVEN)
+        is_paired = in_both(log[rows], wanted[given])
+        for row in given[~is_paired[len(rows) :]][: Faults.SHOWN]:
+            faults.add(FindingError(f"{other.describe(first + row)} is not among the findings from tables and calls"))
+        return rows[is_paired[: len(rows)]]
 
     def drop_before(self, step: int) -> None:
         """Free the rows with time before a step. Those that formulas still need stay, but are no longer in force.
@@ -120,7 +146,8 @@ class Findings:
         finding = f"{node} = {value}"
         return finding if place == finding else f"{finding} (from {place})"
 
-    def add(self, batches: list[Readings], faults: Faults) -> None:
+    def add(self, batches: list[Readings], faults: Faults, carried: Log | None = None) -> None:
+        """`carried` are rows from another log, which follow the readings."""
         variables, first = self.world.theory.observable, len(self)
         known = [(variables[readings.property], readings) for readings in batches if readings.property in variables]
         self.timeline = self.timeline.after(known)
@@ -129,6 +156,8 @@ class Findings:
         for variable, readings in known:
             with faults.collect():
                 self._add(variable, readings, faults)
+        if carried:
+            self._log.extend(carried)
         if self.world.theory.formulas:
             self.derived.update(self._log, np.arange(first, len(self)), self._horizon, faults)
 
@@ -156,7 +185,7 @@ class Findings:
         rows = np.empty(len(keys), ROW)
         rows["variable"], rows["key"], rows["step"], rows["state"] = self.variables.index(variable), keys, steps, states
         rows["number"], rows["seconds"], rows["holds"] = np.nan, np.nan, True
-        rows["formula"], rows["is_finding"] = GIVEN, not variable.is_input
+        rows["formula"], rows["is_finding"], rows["origin"] = GIVEN, not variable.is_input, 0
         return self._log.append(rows, place)
 
     def _add(self, variable: Variable, readings: Readings, faults: Faults) -> None:
@@ -166,18 +195,17 @@ class Findings:
                 f"{place(0)}: {variable.name} is written {variable.usage}, so it takes {variable.arity} entities"
             )
         steps = self.timeline.steps(variable, readings.steps, readings.seconds, count, place, faults)
-        states, numbers = self._states(variable, readings, faults)
+        weights = self._likelihoods(variable, readings) if readings.are_likelihoods else []
+        states, numbers = (
+            (readings.codes, np.full(count, np.nan)) if weights else self._states(variable, readings, faults)
+        )
+        origins = np.broadcast_to(readings.origins, count)
         seconds = np.broadcast_to(np.nan, count) if readings.seconds is None else readings.seconds
         subjects, is_sound = self.world.subjects(readings.entities, count), (steps != REFUSED) & (states != REFUSED)
         if not is_sound.all():  # the others go in, so that their faults are found too
             rows = np.flatnonzero(is_sound)
-            subjects, steps, states, numbers, seconds = (
-                subjects[rows],
-                steps[rows],
-                states[rows],
-                numbers[rows],
-                seconds[rows],
-            )
+            subjects, steps, states, origins = (column[rows] for column in (subjects, steps, states, origins))
+            numbers, seconds = numbers[rows], seconds[rows]
             place = lambda row: readings.place(rows[row])  # noqa: E731
         keys = key_of(subjects, steps if variable.timed else 0)
         if variable.is_input:  # it has no nodes, so grounding will not find this
@@ -186,12 +214,25 @@ class Findings:
         if readings.rules_out:
             for row in np.flatnonzero(~np.isnan(numbers))[:1]:
                 raise FindingError(f"{place(row)}: one number cannot rule out a whole band; name the band")
+            weights = list(1 - np.eye(len(variable.states)))
+        if weights:
             first = self._append(variable, keys, steps, WEIGHED, place)
-            positions = np.arange(len(variable.states))
-            self._log.weights |= {first + row: (positions != state) * 1.0 for row, state in enumerate(states.tolist())}
+            self._log.weights |= {first + row: weights[state] for row, state in enumerate(states.tolist())}
         else:
             first = self._append(variable, keys, steps, states, place)
             self._log.values["number"][first:], self._log.values["seconds"][first:] = numbers, seconds
+        self._log.values["origin"][first:] = origins
+
+    def _likelihoods(self, variable: Variable, readings: Readings) -> list[Floats]:
+        found = []
+        for text, row in zip(readings.labels, distinct(readings.codes)[0].tolist(), strict=True):
+            try:
+                stated = json.loads(text)
+            except ValueError:
+                raise FindingError(f'{readings.place(row)}: a likelihood is written as in {{"true": 0.8}}') from None
+            position = lambda name: find_state(self.world, variable, name)[0]  # noqa: E731
+            found.append(likelihood(stated, position, len(variable.states), readings.place(row)))
+        return found
 
     def states(self, variable: Variable, readings: Readings) -> tuple[Ints, Floats]:
         """Each reading's state, and its number in the variable's unit if that fell in a band."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from reasoner.model.arrays import Array, Floats, Growing, Ints, groups
+from reasoner.model.arrays import Array, Flags, Floats, Growing, Ints, distinct, groups, places
 
 WEIGHED = -1
 """In place of the state of a likelihood."""
@@ -20,6 +20,7 @@ ROW = np.dtype(
         ("step", np.int64),  # when it became known; a variable without time can have one too
         ("number", np.float64),
         ("seconds", np.float64),
+        ("origin", np.int32),  # the subject of the triples that state it, or 0 if it is not in the graph
         ("formula", np.int16),
         ("holds", np.bool_),
         ("is_finding", np.bool_),  # otherwise it is there only for formulas to read
@@ -75,6 +76,13 @@ class Log:
         first, place, positions = self._batches[bisect_right(self._batches, row, key=lambda batch: batch.first) - 1]
         return place(row - first if positions is None else positions[row - first])
 
+    def extend(self, other: "Log") -> None:
+        """Append the rows of a log that has superseded none."""
+        shift = len(self)
+        self._batches += [batch._replace(first=batch.first + shift) for batch in other._batches]
+        self.weights |= {row + shift: weights for row, weights in other.weights.items()}
+        self._rows.extend(other.values, len(other))
+
     def take(self, rows: Ints) -> "Log":
         """A new log with some ascending rows."""
         log = Log()
@@ -87,3 +95,15 @@ class Log:
             within = rows[same] - first
             log._batches.append(_Batch(int(same[0]), place, within if positions is None else positions[within]))
         return log
+
+
+def in_both(old: Array, new: Array) -> Flags:
+    """For the old rows and then the new, whether the other side has the same one. Repeats pair off."""
+    rows, is_new = np.concatenate([old, new]), np.arange(len(old) + len(new)) >= len(old)
+    numbers, seconds = (np.nan_to_num(rows[name], nan=-np.inf) for name in ("number", "seconds"))
+    states = np.where(np.isnan(rows["number"]), rows["state"], 0)  # a number may not be banded yet
+    group = distinct(rows["variable"], rows["key"], rows["step"], states, numbers, seconds)[1]
+    side, turn = 2 * group + is_new, np.empty(len(rows), np.int64)
+    order = np.argsort(side, kind="stable")
+    turn[order] = places(side[order])
+    return turn < np.bincount(side, minlength=2 * len(rows))[side ^ 1]

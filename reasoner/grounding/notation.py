@@ -1,11 +1,9 @@
 """Nodes and findings as people type them: `depth(uuv1, 3) = 42.5`, `occurs(escort, 2..5) = true`."""
 
 import re
-import sys
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from numbers import Real
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,14 +14,15 @@ from reasoner.graph.times import parse_time
 from reasoner.graph.vocabulary import Names, UnknownName
 from reasoner.grounding.findings import Findings
 from reasoner.grounding.situation import Intervention
-from reasoner.grounding.values import find_state
+from reasoner.grounding.values import Weights, find_state
+from reasoner.grounding.values import label as label
+from reasoner.grounding.values import likelihood as likelihood
 from reasoner.grounding.world import key_of
 from reasoner.language import weights as rules
 from reasoner.language.theory import Variable
 from reasoner.model.arrays import Floats, Ints
-from reasoner.model.errors import ContradictionError, Faults, FindingError, QueryError, ReasonerError, TooLargeError
+from reasoner.model.errors import Faults, FindingError, QueryError, ReasonerError, TooLargeError
 
-Weights: TypeAlias = Mapping[str, float] | Mapping[bool, float]
 Value: TypeAlias = bool | float | str | Weights
 Stated: TypeAlias = str | Iterable[str] | Mapping[str, Value]
 """Findings or interventions: `{"hostile(c1)": True}`, or text such as `"hostile(c1) = true"`."""
@@ -182,26 +181,6 @@ def _require_states(variable: Variable, text: str) -> None:
         raise FindingError(f"{text}: {variable.why_not_random}")
 
 
-def likelihood(stated: Weights, position: Callable[[str], int], states: int, text: str) -> Floats:
-    weights, listed = np.zeros(states), set[int]()
-    for name, weight in stated.items():
-        try:
-            state = position(label(name))
-        except ReasonerError as error:
-            raise FindingError(f"{text}: {error}") from None
-        if state < 0 or state in listed or not isinstance(weight, Real) or not _is_weight(weight):
-            raise FindingError(f"{text}: a likelihood gives each state at most one weight, a number from 0 up")
-        weights[state] = weight
-        listed.add(state)
-    if not weights.any():
-        raise ContradictionError(f"{text} rules out every state")
-    return weights
-
-
-def _is_weight(number: Any) -> bool:
-    return bool(0 <= number <= sys.float_info.max)
-
-
 def _pairs(stated: Any) -> list[tuple[str, Value]]:
     if hasattr(stated, "tolist"):  # an array or a Series, which is a mapping if nodes label it
         items = list(stated.items()) if hasattr(stated, "items") else []
@@ -231,12 +210,6 @@ def read_value(value: Value, node: str, states: Collection[str]) -> Value:
     if not text.endswith("]") or len(weights) < len(entries):
         raise FindingError(f"{node} = {text}: a likelihood lists each state once, as in [true: 0.8, false: 0.1]")
     return weights
-
-
-def label(value: object) -> str:
-    if isinstance(value, Mapping):
-        return f"[{', '.join(f'{label(state)}: {weight}' for state, weight in value.items())}]"
-    return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)
 
 
 def _readings(nodes: Nodes, value: Value, text: str) -> Readings:

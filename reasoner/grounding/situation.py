@@ -75,9 +75,19 @@ class Situation:
         if self._cache:
             self._cache.evidence, self._cache.entered = Evidence(), 0
 
+    def followed_by(self, findings: Findings) -> "Situation":
+        """The situation of another log. It takes over the network, if their world is the same."""
+        following = Situation(findings, self.settings)
+        if self._cache and findings.world is self.findings.world:
+            following._cache, self._cache = _Cache(self._cache.grounder), None
+        return following
+
     def check_findings(self, faults: Faults) -> None:
         """That each finding's node exists, and has one state. This needs no tables."""
-        self._enter_kept(self._fresh(self._latest(None)), faults)
+        latest = self._latest(None)
+        self._enter_kept(
+            self._cache if self._cache and self._cache.grounder.latest == latest else self._fresh(latest), faults
+        )
 
     def keep(self) -> None:
         """Make the rows after `kept` the knowledge base's own, if they are possible."""

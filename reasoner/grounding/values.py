@@ -1,7 +1,10 @@
 """From a value as people write it to a state."""
 
 import re
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Mapping
+from numbers import Real
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -12,7 +15,9 @@ from reasoner.graph.vocabulary import UnknownName, loosely
 from reasoner.grounding.world import FactFault, World
 from reasoner.language.theory import Variable
 from reasoner.model.arrays import Floats, Ints
-from reasoner.model.errors import FindingError
+from reasoner.model.errors import ContradictionError, FindingError, ReasonerError
+
+Weights: TypeAlias = Mapping[str, float] | Mapping[bool, float]
 
 _QUANTITY = re.compile(rf"({NUMBER})\s*([^\d\s.,+-].*)")
 
@@ -23,6 +28,8 @@ def find_state(world: World, variable: Variable, label: str, number: float = np.
     try:
         return states.find(label, world.graph.prefixes, variable.name), np.nan
     except UnknownName:
+        if world.graph.aliases and (same := world.vocabulary.entities.get(label, world.graph.prefixes)) in states.terms:
+            return states.terms.index(same), np.nan
         if states.is_boolean and label.lower() in TRUTH:
             return states.positions[TRUTH[label.lower()]], np.nan
         alike = [i for i, name in enumerate(states.names) if loosely(name) == loosely(label)]
@@ -71,3 +78,29 @@ def edges_of(world: World, variable: Variable, owners: Ints, place: Callable[[in
         found = ", ".join(f"{edge[row]:g}" for edge in edges)
         raise FindingError(f"{place(row)}: the edges of the bands of {variable.name} must rise, but here are {found}")
     return edges
+
+
+def likelihood(stated: Weights, position: Callable[[str], int], states: int, text: str) -> Floats:
+    weights, listed = np.zeros(states), set[int]()
+    for name, weight in stated.items():
+        try:
+            state = position(label(name))
+        except ReasonerError as error:
+            raise FindingError(f"{text}: {error}") from None
+        if state < 0 or state in listed or not isinstance(weight, Real) or not _is_weight(weight):
+            raise FindingError(f"{text}: a likelihood gives each state at most one weight, a number from 0 up")
+        weights[state] = weight
+        listed.add(state)
+    if not weights.any():
+        raise ContradictionError(f"{text} rules out every state")
+    return weights
+
+
+def _is_weight(number: Any) -> bool:
+    return bool(0 <= number <= sys.float_info.max)
+
+
+def label(value: object) -> str:
+    if isinstance(value, Mapping):
+        return f"[{', '.join(f'{label(state)}: {weight}' for state, weight in value.items())}]"
+    return str(value).lower() if isinstance(value, bool | np.bool_) else str(value)

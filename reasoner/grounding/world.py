@@ -1,20 +1,24 @@
 """The facts as grounding reads them: context solutions and fact values, a set at a time and cached."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
+from copy import copy
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pyoxigraph as ox
 
+from reasoner.graph.aliases import with_leading_names
 from reasoner.graph.readings import OBSERVATION_PROPERTIES
 from reasoner.graph.store import UNBOUND
 from reasoner.graph.terms import is_iri, is_literal, plain
 from reasoner.graph.vocabulary import Vocabulary
+from reasoner.grounding.changed import Changed
 from reasoner.grounding.lifetimes import Lifetimes
+from reasoner.language.context import Context
 from reasoner.language.theory import Clock, Formula, Fragment, Resident, Theory, Variable
 from reasoner.model.arrays import Flags, Growing, Index, Ints, Numbering, distinct
-from reasoner.model.errors import ModelError, TooLargeError, listing
+from reasoner.model.errors import ModelError, QueryError, TooLargeError, listing
 
 if TYPE_CHECKING:
     from reasoner.grounding.bindings import Bindings
@@ -43,6 +47,28 @@ class World:
         self._solutions: dict[tuple[Fragment, tuple[str, ...]], Solutions] = {}
         self.bindings: dict[Formula, Bindings] = {}  # kept here, as every log over this world has the same
         self._facts: dict[str, tuple[Ints, Ints]] = {}
+        self.is_outdated = False  # the graph has changed under it
+
+    def after(self, quads: list[ox.Quad], lives: Lifetimes) -> "World":
+        """The world once some triples have come or gone. It is this one, if nothing that it has read is among them."""
+        changed = Changed(quads)
+        contexts = [one.fragment for one in self.bindings] + [fragment for fragment, _ in self._solutions]
+        stale = {fragment for fragment in contexts if changed.bears_on(fragment.context)}
+        facts = {name: stated for name, stated in self._facts.items() if name not in changed.properties}
+        if not stale and len(facts) == len(self._facts) and lives is self.lives:
+            if quads:
+                self.__dict__.pop("_store_without_findings", None)
+            return self
+        world = World(self.vocabulary, self.theory, lives)
+        world._tuples, world._facts = self._tuples, facts
+        world._solutions = {key: one.moved(world) for key, one in self._solutions.items() if key[0] not in stale}
+        return world
+
+    @cached_property
+    def classes_of_states(self) -> set[str]:
+        """Those whose members are the states of some variable."""
+        names = (name for name, variable in self.theory.variables.items() if not variable.states.is_boolean)
+        return {kind for name in names for kind in self.vocabulary.ranges_of(name)}
 
     def subjects(self, entities: Sequence[Ints], count: int) -> Ints:
         if len(entities) < 2:
@@ -76,6 +102,23 @@ class World:
         if key not in self._solutions:
             self._solutions[key] = Solutions(self, *key)
         return self._solutions[key]
+
+    def join(self, context: Context, variables: Collection[str], values: str = "") -> list[Ints]:
+        """A context's solutions, a column for each variable."""
+        self._read(context.properties)
+        query = with_leading_names(context.query(variables, values), self.graph)
+        store = self._store_without_findings if context.properties is None else None
+        found = self.graph.numbered(f"{query} LIMIT {SOLUTIONS + 1}", store)
+        if len(found[0]) > SOLUTIONS:
+            raise TooLargeError(str(context.source.error(0, f"it has more than the limit of {SOLUTIONS:,} solutions")))
+        return found
+
+    def _read(self, properties: Iterable[str] | None) -> None:
+        if self.is_outdated:
+            raise QueryError(
+                "facts were added or removed since this was made from the knowledge base, so make it again"
+            )
+        self.graph.complete(properties)
 
     def population(self, variable: Variable) -> Ints:
         """Every subject that the variable has a node for."""
@@ -146,7 +189,7 @@ class World:
     def _stated(self, name: str) -> tuple[Ints, Ints]:
         """A fact property's subjects, in order, and their values."""
         if name not in self._facts:
-            self.graph.complete([name])
+            self._read([name])
             owners, values = self.graph.numbered(f"SELECT ?s ?o {{ ?s {name} ?o }}")
             order = np.argsort(owners)
             owners, values = owners[order], values[order]
@@ -177,7 +220,7 @@ class World:
         return np.where(np.abs(numbers) < 2**53, terms[first][which], terms)
 
     @cached_property
-    def store_without_findings(self) -> ox.Store:
+    def _store_without_findings(self) -> ox.Store:
         """For the rare context whose predicate is a variable, and so could match a finding."""
         hidden, store = {*self.theory.variables, *OBSERVATION_PROPERTIES}, ox.Store()
         store.extend(quad for quad in self.graph.store if str(quad.predicate) not in hidden)
@@ -202,6 +245,11 @@ class Solutions:
         self._slot, self._first, self._count = Index(), Growing(np.int64), Growing(np.int64)
         self._everyone: Ints | None = None
         self._joins = 0
+
+    def moved(self, world: World) -> "Solutions":
+        other = copy(self)
+        other._world = world
+        return other
 
     def find(self, subjects: Ints) -> tuple[Ints, Ints]:
         """Where each subject's solutions start in `columns`, and how many there are."""
@@ -239,12 +287,8 @@ class Solutions:
         return f"VALUES ({' '.join(f'?{name}' for name in head)}) {{ {rows} }}"
 
     def _join(self, values: str) -> Ints:
-        world, context = self._world, self._fragment.context
-        world.graph.complete(context.properties)
-        store = world.store_without_findings if context.properties is None else None
-        found = world.graph.numbered(f"{context.query(self.columns, values)} LIMIT {SOLUTIONS + 1}", store)
-        if len(found[0]) > SOLUTIONS:
-            raise TooLargeError(str(context.source.error(0, f"it has more than the limit of {SOLUTIONS:,} solutions")))
+        world = self._world
+        found = world.join(self._fragment.context, self.columns, values)
         self._joins += 1
         columns = dict(zip(self.columns, found, strict=False))
         is_bound = np.ones(len(found[0]), bool)

@@ -1,0 +1,186 @@
+"""Making an edit, with as little work as it allows, and wholly or not at all.
+
+A change of facts goes through the rules a triple at a time, and the theory stays. A change of axioms, of the theory or
+of a variable's states builds everything anew from the asserted triples.
+"""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+import pyoxigraph as ox
+
+from reasoner.api.loading import Loaded, build
+from reasoner.graph.amendments import is_declaration, is_plain_fact, stating_findings
+from reasoner.graph.documents import Library
+from reasoner.graph.quads import TYPE, has, known
+from reasoner.graph.readings import Readings, from_graph
+from reasoner.graph.spelling import check_spelling
+from reasoner.graph.tables import End, Table
+from reasoner.grounding.carrying import carry
+from reasoner.grounding.lifetimes import Lifetimes
+from reasoner.grounding.situation import Situation
+from reasoner.model.arrays import Ints
+from reasoner.model.errors import Faults, ReasonerError, TooLargeError
+
+_LIFETIME = frozenset(map(known, ["mebn:from", "mebn:until"]))
+
+
+@dataclass
+class Edit:
+    """`library` has the documents and the settings as they will be, and a graph of only the new triples."""
+
+    library: Library
+    results: dict[int, tuple[object, str]]
+    added: list[ox.Quad] = field(default_factory=list)
+    removed: list[ox.Quad] = field(default_factory=list)
+    readings: list[Readings] = field(default_factory=list)  # from tables
+    retracted: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # rows of the log
+    is_retraction: bool = False  # only findings go
+    tables: list[Table] = field(default_factory=list)
+    ends: list[End] = field(default_factory=list)
+    table_files: list[Path] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def apply(loaded: Loaded, edit: Edit) -> Loaded:
+    earlier = loaded.library.documents
+    changed = (None if _is_structural(loaded, edit) else _updated(loaded, edit)) or _rebuilt(loaded, edit)
+    before, after = loaded.situation.findings.world, changed.situation.findings.world
+    before.is_outdated = after is not before and after.graph is before.graph
+    # Added text has no place that is worth keeping, and a server may add millions.
+    changed.library.documents = [one for one in changed.library.documents if one.path or one in earlier]
+    files = list(dict.fromkeys(loaded.table_files + edit.table_files))
+    return replace(changed, ends=_latest(loaded.ends + edit.ends), table_files=files, results=edit.results)
+
+
+def _latest(ends: list[End]) -> list[End]:
+    found: dict[str, End] = {}
+    for end in ends:
+        other = found.setdefault(end.property, end)
+        found[end.property] = End(end.property, max(end.step, other.step), max(end.seconds, other.seconds))
+    return list(found.values())
+
+
+def _is_structural(loaded: Loaded, edit: Edit) -> bool:
+    """Whether an edit may change the rules or the theory."""
+    store, settings = loaded.library.graph.store, edit.library.settings
+    if {key: one for key, one in settings.items() if one} != {
+        k: one for k, one in loaded.library.settings.items() if one
+    }:
+        return True
+
+    def is_new_term(quad: ox.Quad) -> bool:
+        node = quad.subject
+        return is_declaration(quad) and not any(
+            has(store, *pattern) for pattern in ((node, None, None), (None, node, None), (None, None, node))
+        )
+
+    return not (
+        all(map(is_plain_fact, edit.removed)) and all(is_plain_fact(quad) or is_new_term(quad) for quad in edit.added)
+    )
+
+
+def _rebuilt(loaded: Loaded, edit: Edit) -> Loaded:
+    faults, findings, gone = Faults(), loaded.situation.findings, set(edit.removed)
+    library = edit.library
+    library.graph = library.graph.sibling(quad for quad in loaded.entailment.ledger if quad not in gone)
+    library.graph.store.extend(edit.added)
+    rows = findings.given(edit.retracted)
+    with _explained():
+        changed = build(
+            library,
+            [],
+            loaded.options,
+            faults,
+            faults.raise_any,
+            loaded.situation.settings,
+            lambda world: carry(findings, rows, world),
+            loaded.entailment.tables + edit.tables,
+        )
+        for readings in edit.readings:
+            readings.entities = list(map(library.graph.leading, readings.entities))
+        changed.situation.findings.add(edit.readings, faults)
+        faults.raise_any()
+        _settle(changed.situation, edit)
+    before = {*loaded.notes, *loaded.entailment.warning()}
+    edit.notes += [note for note in [*changed.notes, *changed.entailment.warning()] if note not in before]
+    return changed
+
+
+def _updated(loaded: Loaded, edit: Edit) -> Loaded | None:
+    """None, with nothing changed, if some variable's states would be others."""
+    faults, library, entailment = Faults(), loaded.library, loaded.entailment
+    graph, world = library.graph, loaded.situation.findings.world
+    with ExitStack() as undo:
+        undo.callback(vars(library).update, dict(vars(library)))
+        vars(library).update(vars(edit.library), graph=graph)
+        undo.callback(setattr, entailment, "tables", entailment.tables)
+        entailment.tables = entailment.tables + edit.tables
+
+        change = entailment.change(edit.added, edit.removed)
+        quads = change.came + change.went
+        undo.callback(world.vocabulary.follow, quads)
+        undo.callback(entailment.change, edit.removed, edit.added)
+        world.vocabulary.follow(quads)
+        if any(quad.predicate == TYPE and str(quad.object) in world.classes_of_states for quad in quads):
+            return None
+        edit.notes += check_spelling(edit.library.graph, world.vocabulary, library, faults)
+        faults.raise_any()
+        with _explained():
+            entailment.check(change, faults)
+            faults.raise_any()
+            situation = _followed(loaded, edit, quads)
+        undo.pop_all()
+    graph.prefixes |= edit.library.graph.prefixes
+    return replace(loaded, situation=situation)
+
+
+def _followed(loaded: Loaded, edit: Edit, quads: list[ox.Quad]) -> Situation:
+    """The situation after some triples have come or gone."""
+    faults, situation, library = Faults(), loaded.situation, loaded.library
+    findings, world = situation.findings, situation.findings.world
+    subjects, excerpt = stating_findings(quads, world.graph, loaded.signatures)
+    readings = [*from_graph(excerpt, world.vocabulary, library, loaded.signatures, faults)] if subjects else []
+    readings += edit.readings
+    origins = world.graph.terms.number(subjects)
+    lives = Lifetimes(library, faults) if any(quad.predicate in _LIFETIME for quad in quads) else world.lives
+    after = world.after(quads, lives)
+    faults.raise_any()
+
+    if after is world and not len(edit.retracted) and not (subjects and np.isin(origins, findings.origins()).any()):
+        with ExitStack() as undo:
+            undo.callback(findings.rewind, findings.mark())
+            if readings:
+                findings.add(readings, faults)
+                faults.raise_any()
+                situation.keep()
+            undo.pop_all()
+        return situation
+    carried, rows = carry(findings, findings.given(edit.retracted, origins), after)
+    carried.add(readings, faults, rows)
+    faults.raise_any()
+    following = situation.followed_by(carried)
+    _settle(following, edit)
+    return following
+
+
+def _settle(situation: Situation, edit: Edit) -> None:
+    """Make sure that each finding has its node, and that all can be true, which taking some away cannot harm."""
+    faults = Faults()
+    situation.forget_evidence()
+    situation.check_findings(faults)
+    faults.raise_any()
+    if not edit.is_retraction:
+        with suppress(TooLargeError):  # a long log is answered a step at a time, and checked then
+            situation.case([])
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except ReasonerError as error:
+        raise type(error)(f"nothing was changed, because with the change: {error}") from None
