@@ -189,6 +189,8 @@ def test_logs_that_cannot_give_a_density(write):
         fishing(write("log.txt", position(lon=181)))
     with pytest.raises(InputError, match="give the fishing layer, not depth"):
         open_layer("depth", track(1, 60), "m")
+    with pytest.raises(InputError, match="has no times; name their column time"):
+        fishing(track(1, 60).rename(columns={"BaseDateTime": "when"}))
     with pytest.warns(ReasonerWarning, match="no times"):
         assert present(fishing(write("log.txt", "\n".join([position(status=7)] * 3)))) == pytest.approx(1, rel=1e-4)
 

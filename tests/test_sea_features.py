@@ -221,6 +221,26 @@ def test_cover_is_the_share_of_each_cell_inside_the_polygons(tmp_path_factory, s
     np.testing.assert_array_equal(in_chunks(layer, grid, 3), layer.read(grid))
 
 
+def test_odd_shapes_and_properties(obstacles, write):
+    bow, flat = shapely.Polygon([(0, 0), (0.1, 0.1), (0.1, 0), (0, 0.1)]), shapely.Polygon([(0.3, 0)] * 4)
+    grid = Grid.regular(Bounds(0, -0.1, 0.4, 0.1), 0.002)
+    density = obstacles(bow, flat, shapely.LineString([(0.2, 0)] * 2)).read(grid)
+    np.testing.assert_allclose(
+        density[grid.locate([0.05, 0.09, 0, 0], [0.02, 0.05, 0.2, 0.3])], np.array([1, 0, 1, 1]) * BESIDE_ONE, rtol=1e-3
+    )
+    cover = open_layer("comms", write("cover.geojson", collection((bow, {"coverage": "4G"}))), "percent")
+    assert cover.read(Grid.regular(Bounds(0, 0, 0.1, 0.1), 0.1))[0, 0] == pytest.approx(50)
+
+
+def test_two_distant_patches_are_not_stretched_to_meet():
+    frame = pd.DataFrame(
+        [(y, x, 1.0) for y in (0, 0.01, 40, 40.01) for x in (0, 0.01, 0.02)], columns=["lat", "lon", "waves"]
+    )
+    values = open_layer("waves", frame, "m").read(Grid.regular(Bounds(0, 0, 0.02, 40), 0.02))
+    assert values[0] == 1
+    assert np.isnan(values[2:-2]).all()
+
+
 def test_zones_with_values(write):
     zones = [
         (shapely.box(0, 0, 2, 1.000001), {"Depth [ft]": 100, "comms": 90}),

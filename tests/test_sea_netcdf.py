@@ -292,6 +292,12 @@ def test_files_that_cannot_be_read(save, tmp_path):
             whole("waves", tmp_path / name)
 
 
+def test_a_drive_letter_is_no_variable():
+    for text in (r"C:\data\sea.nc", r"C:\data\sea.nc:swh"):
+        with pytest.raises(InputError, match=r"^C:\\data\\sea.nc: No such file"):
+            whole("waves", text)
+
+
 def test_a_layer_is_read_elsewhere_and_from_threads(save, tmp_path, monkeypatch):
     save(flat(swh=WAVES), "at 06:00.nc")
     monkeypatch.chdir(tmp_path)

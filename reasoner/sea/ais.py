@@ -3,18 +3,17 @@
 import re
 from collections import Counter
 from math import nan
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from reasoner.graph.columns import Column
-from reasoner.model.errors import InputError, listing
+from reasoner.model.errors import InputError, TooLargeError, listing
 from reasoner.sea import nmea
 from reasoner.sea.grids import Floats
 from reasoner.sea.reports import FISHING_STATUS, FISHING_TYPE, NO_STATUS, Columns, Reports, joined
 from reasoner.sea.sources import Source
-from reasoner.sea.tables import LATITUDE, LONGITUDE, Table, read_table
+from reasoner.sea.tables import LATITUDE, LONGITUDE, MAX_BULK_BYTES, Table, read_table
 
 MMSI = ("mmsi", "sourcemmsi", "ssvid", "userid")
 
@@ -34,6 +33,8 @@ _UNKNOWN = re.compile(r"unknown|undefined|not (?:defined|available)", re.IGNOREC
 def read_ais(source: Any, dayfirst: bool | None = None) -> Reports:
     """The vessels' position reports in a file, a pattern of files or a DataFrame."""
     source, skipped = Source.of(source), Counter[str]()
+    if sum(path.stat().st_size for path in source.paths) > MAX_BULK_BYTES:
+        raise TooLargeError(f"{source.label} has more than {MAX_BULK_BYTES:,} bytes; cut it to the area or the days")
     if source.paths and nmea.MARK.search(source.head()):
         columns = nmea.read_nmea(source.paths, skipped)
     else:
@@ -45,7 +46,7 @@ def read_ais(source: Any, dayfirst: bool | None = None) -> Reports:
     return reports
 
 
-def _from_table(source: "Path | Any", dayfirst: bool | None, skipped: Counter[str]) -> Columns:
+def _from_table(source: Any, dayfirst: bool | None, skipped: Counter[str]) -> Columns:
     numbers = {"mmsi": MMSI, "latitude": LATITUDE, "longitude": LONGITUDE}
     spellings = [name for names in (numbers | _NUMBERS).values() for name in names]
     table = read_table(source, spellings, [*_SHIP_TYPE, *_STATUS, _MOBILE])
@@ -65,6 +66,8 @@ def _from_table(source: "Path | Any", dayfirst: bool | None, skipped: Counter[st
         columns["time"] = times
         skipped["reports without a time"] += int((kept & np.isnan(times)).sum())
         kept &= ~np.isnan(times)
+    elif len(np.unique(columns["mmsi"])) < len(kept):
+        raise InputError(f"{table.sheet.source} lists vessels more than once, but has no times; name their column time")
     return columns if kept.all() else {name: values[kept] for name, values in columns.items()}
 
 

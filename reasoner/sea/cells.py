@@ -11,10 +11,9 @@ from reasoner.graph.units import in_unit
 from reasoner.model.errors import InputError, ReasonerWarning, listing
 from reasoner.sea import names
 from reasoner.sea.base import Layer
-from reasoner.sea.datasets import Variable
 from reasoner.sea.grids import Floats
 from reasoner.sea.samples import Samples, sampled_layer
-from reasoner.sea.seabed import is_elevation, split_sense
+from reasoner.sea.seabed import as_depths, holds_seabed, split_sense
 from reasoner.sea.sources import Source
 from reasoner.sea.tables import LATITUDE, LONGITUDE, TIME, Table, read_table
 
@@ -77,7 +76,7 @@ class Cells:
     def _layer(self, name: str, columns: list[Column], unit: str) -> Layer:
         first, how = columns[0], columns[0].name
         values = self._numbers(first, unit)
-        is_seabed = name == "depth" or (name == "terrain" and bool(self.sense or names.SEABED.is_called(first.name)))
+        is_seabed = holds_seabed(name, first.name, self.sense)
         if len(columns) == 2:
             values, how = np.hypot(values, self._numbers(columns[1], unit)), f"speed from {how} and {columns[1].name}"
         elif is_seabed:
@@ -95,12 +94,6 @@ class Cells:
         return (
             in_unit(numbers, given, unit, f"{self.source.label}, column {column.name}") if given and unit else numbers
         )
-
-
-def as_depths(values: Floats, name: str, sense: str | None, label: str) -> tuple[Floats, str]:
-    """A column or a property as depths, and how it was read."""
-    upward = sense == "up" if sense else is_elevation(Variable(name, (), (), {}), lambda: values, label)
-    return 0 - values if upward else values, f"{name}, positive {'up' if upward else 'down'}"
 
 
 def _degrees(table: Table, spellings: tuple[str, ...], most: float) -> Floats:

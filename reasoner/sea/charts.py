@@ -1,5 +1,6 @@
 """Layers from points, lines and polygons: obstacles, radio cover, and zones or soundings with a value."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -12,11 +13,10 @@ from reasoner.model.errors import InputError
 from reasoner.model.extras import needs
 from reasoner.sea import names
 from reasoner.sea.base import Layer, Settings
-from reasoner.sea.cells import as_depths
 from reasoner.sea.geojson import LINE, POINT, POLYGON, Features, read_features
 from reasoner.sea.grids import Bounds, Floats, metres_per_degree
 from reasoner.sea.samples import Samples, sampled_layer
-from reasoner.sea.seabed import split_sense
+from reasoner.sea.seabed import as_depths, holds_seabed, split_sense
 from reasoner.sea.shapes import DensityLayer, Discs, Polygons, ZoneLayer, along, per_square_metre
 from reasoner.sea.sources import Source
 
@@ -33,7 +33,11 @@ def chart_layer(name: str, source: Source, unit: str, settings: Settings) -> Lay
     if len(source.names) > 1:
         raise InputError(f"{label}: the {name} layer is read from one property, not {len(source.names)}")
     chosen = names.spelled(source.names[0], keys, label, "property") if source.names else None
-    chosen = chosen or names.find_named(keys, names.ready(name), label)
+    candidates = [short for short in keys if names.ready(name).is_called(short)]
+    # A property such as "coverage": "LTE" describes a feature, and is not its value.
+    if name in ("comms", "obstacles"):
+        candidates = [short for short in candidates if _has_figures(features, keys[short])]
+    chosen = chosen or names.find_named(candidates, names.ready(name), label)
     if chosen is None and name == "obstacles":
         return obstacle_layer(source, features, unit, settings)
     if chosen is None and name == "comms":
@@ -45,10 +49,16 @@ def chart_layer(name: str, source: Source, unit: str, settings: Settings) -> Lay
         return _zones(name, source, "full cover inside the polygons, none outside", features, full)
     if chosen is None:
         raise names.not_found(f"property with the {names.ready(name).title}", keys, label)
-    values, how = _numbers(features, keys[chosen], label), chosen
-    if unit and (given := source.unit or heading(keys[chosen])[1]):
+    return _valued(name, source, features, keys[chosen], unit, sense)
+
+
+def _valued(name: str, source: Source, features: Features, key: str, unit: str, sense: str | None) -> Layer:
+    """A layer from the numbers in a property, whose name may end in a unit."""
+    label, (chosen, stated) = source.label, heading(key)
+    values, how = _numbers(features, key, label), chosen
+    if unit and (given := source.unit or stated):
         values = in_unit(values, given, unit, f"{label}, property {chosen}")
-    is_seabed = name == "depth" or (name == "terrain" and bool(sense or names.SEABED.is_called(chosen)))
+    is_seabed = holds_seabed(name, chosen, sense)
     if is_seabed:
         values, how = as_depths(values, chosen, sense, label)
     elif name in names.READY and (values < 0).any():
@@ -91,6 +101,10 @@ def obstacle_layer(source: Source, features: Features, unit: str, settings: Sett
         areas=None if areas is None else _polygons(areas, np.ones(len(areas))),
         scale=per_square_metre(unit, source.label),
     )
+
+
+def _has_figures(features: Features, key: str) -> bool:
+    return any(re.fullmatch(r"[-+.,\d e%]+", str(found.get(key))) for found in features.properties)
 
 
 def _numbers(features: Features, key: str, label: str) -> Floats:

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 
 from reasoner.model.errors import InputError
 from reasoner.model.extras import needs
@@ -66,23 +67,10 @@ class Depth(Derived):
 class Roughness(Derived):
     """The standard deviation of depth among a cell and its eight neighbours, of those that are under water."""
 
+    METHOD = "standard deviation over 3 × 3 cells"
+
     def read(self, rows: slice, columns: Indices, step: int) -> Values:
-        depths = self._with_halo(rows, columns, step)
-        height, width = depths.shape[0] - 2, depths.shape[1] - 2
-        wet = depths > 0
-        depths = np.where(wet, depths, np.float32(0))
-        centre = depths[1:-1, 1:-1]
-        count, total, squares = np.zeros((3, height, width), np.float32)
-        for down, across in np.ndindex(3, 3):
-            near = np.s_[down : down + height, across : across + width]
-            # Differences from the centre are small, so float32 loses nothing on a deep, even bed.
-            rise = depths[near] - centre
-            rise *= wet[near]
-            count += wet[near]
-            total += rise
-            squares += np.square(rise, out=rise)
-        count[~wet[1:-1, 1:-1] | (count < 2)] = np.nan
-        return np.sqrt(np.maximum(squares / count - np.square(total / count), 0))
+        return _deviations(self._with_halo(rows, columns, step))
 
     def _with_halo(self, rows: slice, columns: Indices, step: int) -> Values:
         height, width = self.grid.shape
@@ -97,6 +85,22 @@ class Roughness(Derived):
         first = south - rows.start + 1
         depths[first : first + north - south, there] = self.base.read(slice(south, north), across[there] % width, step)
         return depths
+
+
+@njit(cache=True, nogil=True, error_model="numpy")
+def _deviations(depths: Values) -> Values:
+    deviations = np.empty((depths.shape[0] - 2, depths.shape[1] - 2), np.float32)
+    for row in range(deviations.shape[0]):
+        for column in range(deviations.shape[1]):
+            centre, count, total, squares = depths[row + 1, column + 1], 0.0, 0.0, 0.0
+            for down in range(3):
+                for across in range(3):
+                    depth = depths[row + down, column + across]
+                    rise = np.float64(depth - centre) if depth > 0 else 0.0
+                    count, total, squares = count + (depth > 0), total + rise, squares + rise * rise
+            deviation = np.sqrt(max(count * squares - total * total, 0.0)) / count
+            deviations[row, column] = deviation if centre > 0 and count > 1 else np.nan
+    return deviations
 
 
 @dataclass(frozen=True, eq=False)

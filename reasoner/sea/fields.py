@@ -16,7 +16,7 @@ from reasoner.sea.axes import Axes, find_axes, is_coordinate
 from reasoner.sea.datasets import Dataset, Variable, open_datasets
 from reasoner.sea.grids import Bounds, Floats, Grid, Indices, Values
 from reasoner.sea.periods import Periods
-from reasoner.sea.sources import Source
+from reasoner.sea.sources import Source, advice
 
 MAX_CUBE_VALUES = 250_000_000
 
@@ -143,8 +143,8 @@ class Catalogue:
             return field
         given = self.source.unit or variable.text("units") or usual
         if not given:
-            named = ",".join(together or self.named) or name
-            raise InputError(f"{self.label}: {name} has no units; give them like {self.label}:{named}[{unit}]")
+            cure = advice(self.label, f"{','.join(together or self.named) or name}[{unit}]", "set its attrs['units']")
+            raise InputError(f"{self.label}: {name} has no units; {cure}")
         return field.converted(given, unit)
 
     def components(self, kind: str, unit: str) -> tuple[Field, Field]:

@@ -32,8 +32,9 @@ def fishing_layer(source: Source, unit: str, settings: Settings) -> Layer:
         )
     places = np.column_stack([reports["latitude"], reports["longitude"]])
     if np.isnan(reports["time"]).any():
-        message = f"{source.label} has no times, so all its vessels are taken to be present at once"
-        warnings.warn(message, ReasonerWarning, stacklevel=2)
+        if len(reports) > len(vessels):
+            message = f"{source.label} has no times, so its vessels count as present all at once: an upper bound"
+            warnings.warn(message, ReasonerWarning, stacklevel=2)
         rows = is_fishing[vessel]
         spots, weights, period = places[rows], 1 / np.bincount(vessel)[vessel[rows]], "at one moment"
     else:
@@ -104,7 +105,7 @@ class _Tracks:
 def _median_by(groups: Indices, values: Floats) -> Floats:
     import pandas as pd
 
-    return pd.Series(values).groupby(groups).median().to_numpy()
+    return pd.Series(values).groupby(groups).median().to_numpy(np.float64)
 
 
 def _bins(places: Floats, size: float) -> Indices:
@@ -119,7 +120,7 @@ def _merged(spots: Floats, weights: Floats, radius: float) -> Discs:
     """Spots that are close beside the radius become one, so that a longer log makes a map no slower."""
     spots, weights = spots[weights > 0], weights[weights > 0]
     group = np.unique(_bins(spots, radius / 4), return_inverse=True)[1]
-    totals = np.bincount(group, weights)
+    totals = np.bincount(group, weights).astype(np.float64)
     latitudes, longitudes = (
         np.bincount(group, weights * axis) / totals for axis in (spots[:, 0], wrapped(spots[:, 1]))
     )

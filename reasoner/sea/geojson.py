@@ -19,7 +19,7 @@ MAX_BYTES = 500_000_000
 
 POINT, LINE, POLYGON = 0, 1, 2
 
-_DEPTHS = {"Point": 0, "LineString": 1, "Polygon": 2}
+_KINDS = ("Point", "LineString", "Polygon")
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,10 +78,10 @@ def _parts(geometry: Any, to_degrees: Any) -> list[Any]:
     """Points stay as pairs of numbers, since they may be very many."""
     if geometry is None:
         return []
-    kind = geometry["type"]
+    kind = str(geometry["type"])
     if kind == "GeometryCollection":
         return [part for member in geometry["geometries"] for part in _parts(member, to_degrees)]
-    if kind.removeprefix("Multi") not in _DEPTHS:
+    if kind.removeprefix("Multi") not in _KINDS:
         raise ValueError(f"{kind!r} is no GeoJSON geometry")
     members = [
         member for member in (geometry["coordinates"] if "Multi" in kind else [geometry["coordinates"]]) if member
@@ -94,7 +94,10 @@ def _parts(geometry: Any, to_degrees: Any) -> list[Any]:
 
 
 def _position(position: Any, to_degrees: Any) -> tuple[float, float]:
-    x, y = float(position[0]), float(position[1])
+    try:
+        x, y = float(position[0]), float(position[1])
+    except (TypeError, ValueError, IndexError):
+        raise ValueError(f"{json.dumps(position)[:60]} is not a pair of numbers") from None
     x, y = to_degrees(x, y) if to_degrees else (x, y)
     if not (abs(x) <= 360 and abs(y) <= 90):
         raise ValueError(f"[{x:.10g}, {y:.10g}] is not a longitude and then a latitude, in degrees")

@@ -6,6 +6,7 @@ import numpy as np
 
 from reasoner.graph.units import in_unit
 from reasoner.model.errors import InputError
+from reasoner.model.extras import needs
 from reasoner.sea import names
 from reasoner.sea.derived import Depth, Magnitude, Pycnocline, Roughness, Speed
 from reasoner.sea.fields import Catalogue, Field, require_alike
@@ -67,7 +68,7 @@ def _layer(name: str, source: Source, raster: Raster, field: Field, how: str) ->
         description=f"{source.title}: {how}",
         bounds=field.grid.bounds,
         grid=field.grid,
-        periods=field.periods,
+        periods=None if name in names.LASTING and len(field.steps) == 1 else field.periods,
         paths=source.paths,
         raster=raster,
     )
@@ -96,24 +97,23 @@ def _seabed(name: str, catalogue: Catalogue, variable: str, unit: str, sense: st
     depth = Depth(field, upward, next((mask for mask in masks if mask.grid == field.grid), None))
     how = f"{variable}, positive {'up' if upward else 'down'}"
     if name == "terrain":
-        layer = _layer(name, catalogue.source, Roughness(depth), field, f"standard deviation over 3 × 3 cells of {how}")
-    else:
-        layer = _layer(name, catalogue.source, depth, field, how)
-    # The date of a survey does not limit when its depths hold.
-    return replace(layer, periods=None) if len(field.steps) == 1 else layer
+        return _layer(name, catalogue.source, Roughness(depth), field, f"{Roughness.METHOD} of {how}")
+    return _layer(name, catalogue.source, depth, field, how)
 
 
 def _pycnocline(catalogue: Catalogue, unit: str) -> RasterLayer:
     label, colon = catalogue.label, "TEMPERATURE,SALINITY"
     profiled = {name: found for name, found in catalogue.variables.items() if len(found.shape) > 2}
-    pair = catalogue.named or [names.find(profiled, part, label, colon) for part in (names.TEMPERATURE, names.SALINITY)]
-    if len(pair) != 2 or pair[0] is None or pair[1] is None:
+    found = (names.find(profiled, part, label, colon) for part in (names.TEMPERATURE, names.SALINITY))
+    pair = catalogue.named or list(filter(None, found))
+    if len(pair) != 2:
         raise names.not_found("temperature and salinity by depth", catalogue.variables, label, colon)
     first, second = (pair[1], pair[0]) if _is(catalogue, pair[0], names.SALINITY) else (pair[0], pair[1])
     temperature, salinity = catalogue.field(first), catalogue.field(second)
     require_alike(temperature, salinity)
-    usual = "kelvin" if (_sample(temperature) > _KELVIN_ABOVE).any() else "degC"
-    temperature = temperature.converted(temperature.variable.text("units") or usual, "degC")
+    given = catalogue.source.unit or temperature.variable.text("units")
+    given = given or ("kelvin" if (_sample(temperature) > _KELVIN_ABOVE).any() else "degC")
+    temperature = temperature.converted(given, "degC")
     if salinity.variable.text("units").replace(" ", "") in ("kg/kg", "kgkg-1"):
         salinity = replace(salinity, scale=1000.0)
     kind = "potential" if _is(catalogue, first, names.POTENTIAL_TEMPERATURE) else "in-situ"
@@ -138,7 +138,8 @@ def _depths(temperature: Field, salinity: Field) -> Floats:
     if unit in ("", "1", "level") or "formula_terms" in vertical.attributes:
         raise InputError(f"{place} is on model levels ({vertical.name}); interpolate it to depths in metres first")
     if unit.lower() in ("dbar", "decibar"):
-        import gsw
+        with needs("sea"):
+            import gsw
 
         return -gsw.z_from_p(levels, temperature.grid.latitudes.mean())
     return in_unit(abs(levels), unit, "m", f"{temperature.label}, {vertical.name}")

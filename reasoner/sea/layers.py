@@ -77,6 +77,8 @@ def _kind(source: Source) -> str:
     if not source.paths:
         return "table" if hasattr(source.data, "columns") else "grid"
     head, suffix = source.head(), source.paths[0].suffix.lower()
+    if not head:
+        raise InputError(f"{source.label} is empty")
     if head.startswith(SIGNATURES):
         return "grid"
     if suffix in (".xlsx", ".xlsm"):
@@ -84,7 +86,7 @@ def _kind(source: Source) -> str:
     for signature, advice in _CONVERT.items():
         if head.startswith(signature):
             raise InputError(f"{source.label} is {advice}")
-    if suffix == ".geojson" or head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
+    if suffix in (".geojson", ".json") or head.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(b"{"):
         return "features"
     if nmea.MARK.search(head):
         return "nmea"

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from reasoner.model.errors import InputError, listing, suggest
 from reasoner.sea.datasets import Variable
+from reasoner.sea.sources import advice
 
 
 def plain(name: str) -> str:
@@ -96,6 +97,7 @@ READY = {
     "terrain": _quantity("seabed roughness", "", "terrain roughness seabed_roughness", "m"),
     "comms": _quantity("communication coverage", "", "comms coverage communication_coverage"),
 }
+LASTING = ("depth", "terrain", "obstacles")  # the date of a survey does not limit when these hold
 
 
 def ready(layer: str) -> Quantity:
@@ -119,9 +121,8 @@ def find_named(names: Iterable[str], quantity: Quantity, label: str, colon: str 
 
 def _only(found: Sequence[str], quantity: Quantity, label: str, colon: str) -> str:
     if len(found) > 1:
-        raise InputError(
-            f"{label}: {listing(found)} could each be the {quantity.title}; choose by writing {label}:{colon}"
-        )
+        choice = advice(label, colon, "pass only one of them")
+        raise InputError(f"{label}: {listing(found)} could each be the {quantity.title}; {choice}")
     return found[0]
 
 
@@ -138,7 +139,5 @@ def spelled(name: str, known: Iterable[str], label: str, kind: str = "variable")
 
 
 def not_found(title: str, known: Iterable[str], label: str, colon: str = "NAME") -> InputError:
-    return InputError(
-        f"{label}: found no {title}. It has {listing(known, most=20) or 'nothing that could be'}; "
-        f"choose by writing {label}:{colon}"
-    )
+    choice = advice(label, colon, "rename what it should be, as docs/sea.md lists")
+    return InputError(f"{label}: found no {title}. It has {listing(known, most=20) or 'none'}; {choice}")

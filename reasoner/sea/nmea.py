@@ -19,20 +19,14 @@ from reasoner.sea.reports import Columns, joined
 MARK = re.compile(rb"VD[MO],\d,\d,")
 BLOCK_BYTES = 8_000_000
 
-_SENTENCE = re.compile(rb"VD[MO],[1-9],[1-9],\d?,\w?,[0-W`-w]*,\d\*[0-9A-Fa-f]{2}")
+_SENTENCE = re.compile(rb"(VD[MO],[1-9],[1-9],\d?,\w?,[0-W`-w]*+,\d\*[0-9A-Fa-f]{2})")
 _GROUP = re.compile(rb"\bg:\d+-\d+-(\d+)")
-# Where loggers put the time, each with a mark that shows its presence: Gatehouse's own line, a tag block, the start of
-# the sentence's line, and its end.
+# Where loggers put the time: on Gatehouse's own line, in a tag block, at the start of the line, or at its end.
 _STAMPS = (
-    (b"PGHP,1,", re.compile(rb"PGHP,1,(\d{4}(?:,\d\d?){5}),")),
-    (b"c:", re.compile(rb"c:(\d{10})(?:\d{3})?[,*]")),
-    (
-        b"",
-        re.compile(
-            rb"\n[\"\[]?(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:?\d\d)?|\d{10}(?=(?:\d{3})?\D))"
-        ),
-    ),
-    (b"", re.compile(rb"\*\w\w[,; \t](?:[^\n]*[,; \t])?(\d{10})(?:\d{3}|\.\d+)?\r?\n")),
+    re.compile(rb"(PGHP,1,)(\d{4}(?:,\d\d?){5})(?=,)"),
+    re.compile(rb"(c:)(\d{10})(?=(?:\d{3})?[,*])"),
+    re.compile(rb"(\n[\"\[]?)(\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d[.\d]*(?:Z|[+-]\d\d:?\d\d)?|\d{10}(?=(?:\d{3})?\D))"),
+    re.compile(rb"(\*\w\w[,; \t](?:[^\n]*[,; \t])?)(\d{10})(?=(?:\d{3}|\.\d+)?\n)"),
 )
 _NEAR = 20  # sentences: two first fragments so close, under one number, are interleaved
 
@@ -85,12 +79,11 @@ class _Log:
     def read(self, block: bytes) -> None:
         data = np.frombuffer(block, np.uint8)
         line_starts = np.flatnonzero(data == ord("\n"))
-        for mark, pattern in _STAMPS:
-            found = [(match.start(), _seconds(match[1])) for match in pattern.finditer(block)] if mark in block else []
-            if found:
-                stamps = np.array(found)
-                stamps[:, 0] = self.bytes_read + line_starts[np.searchsorted(line_starts, stamps[:, 0], "right") - 1]
-                self.stamps.append(stamps)
+        for pattern in _STAMPS:
+            pieces, ends = _split(pattern, block)
+            if texts := pieces[2::3]:
+                lines = line_starts[np.searchsorted(line_starts, ends[1::3]) - 1]
+                self.stamps.append(np.column_stack([self.bytes_read + lines, list(map(_seconds, texts))]))
         starts, ends = self._sound_sentences(block, data)
         single = data[starts + 4] == ord("1")
         rows, messages = self._assemble(
@@ -110,8 +103,8 @@ class _Log:
 
     def _sound_sentences(self, block: bytes, data: Bytes) -> tuple[Indices, Indices]:
         """Those with a right checksum, from after the talker's two letters to the end."""
-        spans = np.fromiter((end for match in _SENTENCE.finditer(block) for end in match.span()), np.int64)
-        starts, ends = spans[::2], spans[1::2]
+        cuts = _split(_SENTENCE, block)[1]
+        starts, ends = cuts[:-1:2], cuts[1::2]
         running = np.bitwise_xor.accumulate(data)
         high, low = (data[ends - back] % 16 + 9 * (data[ends - back] > ord("9")) for back in (2, 1))
         sound = running[ends - 4] ^ running[starts - 3] == 16 * high + low
@@ -199,6 +192,12 @@ def _blocks(path: Path) -> Iterator[bytes]:
                 yield b"\n" + block.removeprefix(b"\xef\xbb\xbf").replace(b"\r", b"\n") + b"\n"
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
+
+
+def _split(pattern: re.Pattern[bytes], block: bytes) -> tuple[list[bytes], Indices]:
+    """The pattern's groups and what lies between matches, and where each ends. A loop over matches is far slower."""
+    pieces = pattern.split(block)
+    return pieces, np.fromiter(map(len, pieces), np.int64, len(pieces)).cumsum()
 
 
 @lru_cache(maxsize=256)

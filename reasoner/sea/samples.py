@@ -13,6 +13,7 @@ from reasoner.sea.base import How, Layer
 from reasoner.sea.derived import Roughness
 from reasoner.sea.fields import MAX_CUBE_VALUES
 from reasoner.sea.grids import Bounds, Floats, Grid, Indices, Values, metres_per_degree, wrapped
+from reasoner.sea.names import LASTING
 from reasoner.sea.periods import Periods
 from reasoner.sea.rasters import Raster, RasterLayer
 from reasoner.sea.sources import Source
@@ -74,16 +75,15 @@ def sampled_layer(name: str, source: Source, how: str, samples: Samples, is_seab
     """If the values are depths, the terrain is derived from them."""
     latitudes, longitudes = samples.latitudes.round(_DIGITS), wrapped(samples.longitudes).round(_DIGITS)
     samples = replace(samples, latitudes=latitudes, longitudes=longitudes)
-    # The time of a sounding does not limit when it holds, unless the table gives several for one place.
     periods, steps = _steps(samples)
-    if periods and is_seabed and _is_steady(samples):
+    if periods and name in LASTING and _is_steady(samples):
         periods, steps = None, np.zeros_like(steps)
     common: dict[str, Any] = {"name": name, "periods": periods, "paths": source.paths}
     is_derived = is_seabed and name == "terrain"
     if grid := _lattice(latitudes, longitudes, source.label):
         raster: Raster = _Cube(grid, _cube(samples, grid, steps, source.label))
         if is_derived:
-            raster, how = Roughness(raster), f"standard deviation over 3 × 3 cells of {how}"
+            raster, how = Roughness(raster), f"{Roughness.METHOD} of {how}"
         return RasterLayer(description=f"{source.title}: {how}", bounds=grid.bounds, grid=grid, raster=raster, **common)
     if is_derived:
         raise InputError(f"{source.label}: roughness is derived from depths on a grid, and these are scattered")
@@ -110,6 +110,7 @@ def _steps(samples: Samples) -> tuple[Periods | None, Indices]:
 
 
 def _is_steady(samples: Samples) -> bool:
+    """Whether no place has different values at different times."""
     known = ~np.isnan(samples.values)
     _, first, place = np.unique((samples.latitudes + 1j * samples.longitudes)[known], True, True)
     return bool((samples.values[known][first][place] == samples.values[known]).all())
@@ -128,7 +129,8 @@ def _lattice(latitudes: Floats, longitudes: Floats, label: str) -> Grid | None:
     even_rows, even_columns = _evenly(given.latitudes), _evenly(given.longitudes)
     if even_rows is not None and even_columns is not None and len(even_rows) * len(even_columns) <= _SPARSEST * count:
         return Grid.from_centres(even_rows, even_columns)
-    return given if count > crossings / 3 else None
+    is_smooth = all((abs(np.diff(np.log2(np.diff(axis)))) <= 2).all() for axis in (given.latitudes, given.longitudes))
+    return given if is_smooth and count > crossings / 3 else None
 
 
 def _evenly(centres: Floats) -> Floats | None:

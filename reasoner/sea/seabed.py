@@ -8,7 +8,8 @@ import numpy as np
 from reasoner.model.errors import InputError
 from reasoner.sea import names
 from reasoner.sea.datasets import Variable
-from reasoner.sea.sources import Source
+from reasoner.sea.grids import Floats
+from reasoner.sea.sources import Source, advice
 
 _VAGUE = ("z", "band1")  # usually elevations
 
@@ -18,6 +19,17 @@ def split_sense(source: Source) -> tuple[Source, str | None]:
     if source.names and (sense := source.names[-1].lower()) in ("up", "down"):
         return replace(source, names=source.names[:-1]), sense
     return source, None
+
+
+def holds_seabed(layer: str, name: str, sense: str | None) -> bool:
+    """Whether a column or a property, read for a layer, is depth or elevation. Terrain may also be given ready."""
+    return layer == "depth" or (layer == "terrain" and bool(sense or names.SEABED.is_called(name)))
+
+
+def as_depths(values: Floats, name: str, sense: str | None, label: str) -> tuple[Floats, str]:
+    """A column or a property as depths, and how it was read."""
+    upward = sense == "up" if sense else is_elevation(Variable(name, (), (), {}), lambda: values, label)
+    return 0 - values if upward else values, f"{name}, positive {'up' if upward else 'down'}"
 
 
 def is_elevation(variable: Variable, sample: Callable[[], np.ndarray], label: str) -> bool:
@@ -38,7 +50,6 @@ def is_elevation(variable: Variable, sample: Callable[[], np.ndarray], label: st
     if "depth" in name and above >= below:
         return False
     doubt = "is declared as a depth, but has no positive value" if declared_down else "has values of both signs"
-    raise InputError(
-        f"{label}: {variable.name} {doubt}, so land cannot be told from sea; write {label}:{variable.name},up if the "
-        f"sea is negative, or {label}:{variable.name},down if it is positive"
-    )
+    either = f"{variable.name},up if the sea is negative, or {variable.name},down if it is positive"
+    cure = advice(label, either, "make it negative at sea, and call it elevation")
+    raise InputError(f"{label}: {variable.name} {doubt}, so land cannot be told from sea; {cure}")

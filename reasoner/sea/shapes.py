@@ -6,9 +6,12 @@ from math import pi
 import numpy as np
 
 from reasoner.graph.units import in_unit
+from reasoner.model.errors import TooLargeError
 from reasoner.sea.base import How, Layer
 from reasoner.sea.grids import Floats, Grid, Indices, Values, metres_per_degree, wrapped
 from reasoner.sea.painting import paint_polygons, spread_discs
+
+MAX_PIECES = 30_000_000
 
 _SLIVER = 0.01  # an overlap so small comes from rounded coordinates, and does not make a cell known
 
@@ -93,6 +96,10 @@ def along(starts: Floats, ends: Floats, longest: float) -> tuple[Floats, Indices
     north, east = metres_per_degree(starts[:, 0] + steps[:, 0] / 2)
     lengths = np.hypot(steps[:, 0] * north, steps[:, 1] * east)
     pieces = np.maximum(np.ceil(lengths / longest), 1).astype(np.int64)
+    if pieces.sum() - len(pieces) > MAX_PIECES:
+        raise TooLargeError(
+            f"{lengths.sum() / 1000:,.0f} km of lines or tracks are too many; clip them to the map's area"
+        )
     legs = np.repeat(np.arange(len(pieces)), pieces)
     shares = (np.arange(len(legs)) - (np.cumsum(pieces) - pieces)[legs] + 0.5) / pieces[legs]
     return starts[legs] + shares[:, None] * steps[legs], legs, pieces, lengths

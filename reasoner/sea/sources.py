@@ -57,6 +57,11 @@ class Source:
             raise InputError(f"{self.label}: {error.strerror}") from None
 
 
+def advice(label: str, after_colon: str, in_memory: str) -> str:
+    """How to settle a doubt: by words after a file's name, or by a change to an object, which has no name."""
+    return in_memory if label in ("the DataFrame", "the Dataset", "the DataArray") else f"write {label}:{after_colon}"
+
+
 def _files(text: str) -> tuple[Path, ...]:
     if "://" in text:
         raise InputError(f"{text}: nothing is read from the network; download the file first")

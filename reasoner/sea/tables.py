@@ -17,7 +17,7 @@ from reasoner.sea.names import plain
 LATITUDE = ("latitude", "lat")
 LONGITUDE = ("longitude", "lon", "long", "lng")
 TIME = ("time", "timestamp", "datetime", "basedatetime", "datetimeutc", "timeutc", "validtime", "msgtime", "date")
-BULK_BYTES = 4_000_000
+BULK_BYTES, MAX_BULK_BYTES = 4_000_000, 4_000_000_000
 
 _ANCHORS = (*LATITUDE, *LONGITUDE)
 
@@ -79,7 +79,7 @@ def read_table(source: Any, numbers: Collection[str] = (), texts: Collection[str
     with suppress(ValueError, TypeError):  # what is untidy goes the careful way, which also names the faulty cell
         if not isinstance(source, Path):
             return _from_frame(source.reset_index(drop=source.index.names == [None]), "the DataFrame", numbers, texts)
-        if source.stat().st_size > BULK_BYTES:
+        if BULK_BYTES < source.stat().st_size <= MAX_BULK_BYTES:
             return _read_bulk(source, numbers, texts)
     table = Table(read_sheet(source, _ANCHORS))
     if not len(table.sheet.lines):
