@@ -25,13 +25,13 @@ LAYERS = {
 CHECKED = 2000
 
 
-def noise(side):
-    """Every cell differs from its neighbours, and a tenth of the values are missing: the worst case for us."""
+def noise(side, missing):
+    """Every cell differs from its neighbours, which is the worst case for us."""
     rng, axes = np.random.default_rng(side), [(name, 0.001 * np.arange(side)) for name in ("lat", "lon")]
     layers = {}
     for name, (unit, low, high) in LAYERS.items():
         values = rng.uniform(low, high, (side, side)).astype(np.float32)
-        values[rng.random(values.shape) < 0.1] = np.nan
+        values[rng.random(values.shape) < missing] = np.nan
         layers[name] = xr.DataArray(values, axes, name=name, attrs={"units": unit})
     return layers
 
@@ -48,14 +48,15 @@ def peer(kb, folder, layers):
         for cell, value in zip(cells, layer.values.ravel(), strict=False):
             if value == value:
                 cell[names[name]] = int(np.searchsorted(axis.edges, value))
-    times = []
+    times, is_complete = [], all(len(cell) == len(layers) for cell in cells)
     for kind in (pyagrum.LazyPropagation, pyagrum.ShaferShenoyInference):
         engine = kind(bn)
         engine.setNumberOfThreads(1)
         engine.addTarget(target)
         started, answers = time.perf_counter(), []
         for cell in cells:
-            engine.setEvidence(cell)
+            # Changing values is quicker than replacing the evidence, but needs the same variables to be observed.
+            (engine.updateEvidence if is_complete else engine.setEvidence)(cell)
             answers.append(engine.posterior(target)[1])
         times.append((time.perf_counter() - started) / CHECKED)
     return min(times), answers
@@ -63,17 +64,30 @@ def peer(kb, folder, layers):
 
 def scoring(folder):
     table(
-        "Scoring sea cells, 8 layers in memory, one thread", "Cells", "`deploy`", "A cell", "pyAgrum, a cell", "Ratio"
+        "Scoring sea cells, 8 layers in memory, one thread",
+        "Cells",
+        "Missing",
+        "`deploy`",
+        "A cell",
+        "pyAgrum, a cell",
+        "Ratio",
     )
     kb, threads, cluster.THREADS = reasoner.load("deployment"), cluster.THREADS, 1
-    for side in (100, 1000, 3163):
-        layers = noise(side)
+    for side, missing in ((100, 0), (1000, 0), (3163, 0), (3163, 0.1)):
+        layers = noise(side, missing)
         theirs, answers = peer(kb, folder, layers)
         ours = reasoner.questions.deploy(kb, layers, top=0).suitability.ravel()[:CHECKED]
         assert np.allclose(ours, answers, atol=1e-6)
         seconds = best(lambda layers=layers: reasoner.questions.deploy(kb, layers, top=0), 1)
         each = seconds / side**2
-        row(f"{side**2:,}", duration(seconds), f"{each * 1e9:,.0f} ns", duration(theirs), f"{theirs / each:,.0f}×")
+        row(
+            f"{side**2:,}",
+            f"{missing:.0%}",
+            duration(seconds),
+            f"{each * 1e9:,.0f} ns",
+            duration(theirs),
+            f"{theirs / each:,.0f}×",
+        )
     cluster.THREADS = threads
 
 

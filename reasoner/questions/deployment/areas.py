@@ -6,7 +6,7 @@ an area grows from each through the best water beside it, with a slight pull tow
 
 import heapq
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -19,9 +19,10 @@ from reasoner.model.arrays import Array, Flags, Floats
 from reasoner.questions.deployment.scoring import TILE
 from reasoner.sea.grids import Grid, wrapped
 
-_PULL = 0.02  # the suitability that a cell may lack, for each side of the square that it is nearer the centre
+_PULL = 0.05  # the suitability that a cell may lack, for each side of the square that it is nearer the centre
 _REACH = 2.5  # sides of the square, past which an area does not grow
 _SAMPLES = 6  # along a side of the square, for its mean
+_SHARED = 0.3  # the most of its water that an area may lose to better ones, and still be another place
 _TRIES = 8  # centres for each area that is wanted
 
 
@@ -52,6 +53,18 @@ class LaunchArea:
     def summary(self) -> dict[str, float | str]:
         names = ("rank", "latitude", "longitude", "size", "suitability", "lowest", "known", "limiting")
         return {name: getattr(self, name) for name in names}
+
+    def within(self, box: Sequence[slice]) -> Flags:
+        """Its cells, within another box of the map."""
+        marks = np.zeros([part.stop - part.start for part in box], bool)
+        starts = [max(own.start, other.start) for own, other in zip(self.box, box, strict=True)]
+        stops = [max(min(own.stop, other.stop), start) for own, other, start in zip(self.box, box, starts, strict=True)]
+
+        def shared(frame: Sequence[slice]) -> tuple[slice, ...]:
+            return tuple(slice(a - part.start, z - part.start) for a, z, part in zip(starts, stops, frame, strict=True))
+
+        marks[shared(box)] = self.cells[shared(self.box)]
+        return marks
 
     def mean(self, values: Array) -> float:
         """Of values over its box, by area."""
@@ -86,15 +99,17 @@ def launch_areas(grid: Grid, suitability: Array, size: float, count: int) -> lis
     """The best areas of at least `size` km² that share no cell, best first. None has a cell of suitability 0."""
     side = 1000 * math.sqrt(size)
     centres = heapq.nlargest(_TRIES * count, _centres(grid, suitability, side, _TRIES * count))
+    grown = (_grown(grid, suitability, centre, side, []) for _, _, centre in centres)
+    queue = [(-round(area.suitability, 6), i, area) for i, area in enumerate(grown) if area]
+    heapq.heapify(queue)
     chosen: list[LaunchArea] = []
-    # An area only gets worse as others take its cells, so it is grown again only when it could be the next best.
-    queue: list[tuple[float, int, int, LaunchArea | None]] = [(-2, i, -1, None) for i in range(len(centres))]
     while queue and len(chosen) < count:
-        _, i, rivals, area = heapq.heappop(queue)
-        if area and rivals == len(chosen):
+        _, i, area = heapq.heappop(queue)
+        shared = sum(other.within(area.box)[area.cells].sum() for other in chosen) / area.cells.sum()
+        if not shared:
             chosen.append(area)
-        elif area := _grown(grid, suitability, centres[i][2], side, chosen):
-            heapq.heappush(queue, (-round(area.suitability, 6), i, len(chosen), area))
+        elif shared <= _SHARED and (again := _grown(grid, suitability, centres[i][2], side, chosen)):
+            heapq.heappush(queue, (-round(again.suitability, 6), i, again))
     chosen.sort(key=lambda area: -round(area.suitability, 6))
     return [replace(area, rank=rank) for rank, area in enumerate(chosen, 1)]
 
@@ -132,8 +147,7 @@ def _grown(
     box = [slice(max(at - n, 0), min(at + n + 1, end)) for at, n, end in zip(centre, reach, grid.shape, strict=True)]
     values, corner = suitability[box[0], box[1]].copy(), np.array([box[0].start, box[1].start])
     for other in taken:
-        cells = np.argwhere(other.cells) + [part.start for part in other.box] - corner
-        values[*cells[((cells >= 0) & (cells < values.shape)).all(axis=1)].T] = 0
+        values[other.within(box)] = 0
     # A cell's area is that of its row times the width of its column.
     near = grid.window(*box)
     widths = np.diff(near.longitude_edges)

@@ -137,7 +137,7 @@ class DeploymentMap(Result):
 
     def _described(self, area: LaunchArea) -> LaunchArea:
         commonest = int(np.bincount(self.cause[area.box][area.cells]).argmax())
-        return replace(area, known=area.mean(self.known(area.box)), limiting=self.causes[commonest])
+        return replace(area, known=round(area.mean(self.known(area.box)), 6), limiting=self.causes[commonest])
 
     def known(self, box: tuple[slice, slice] = (slice(None), slice(None))) -> Array:
         """The share of the model's layers that have a value, in each cell or in those of a box."""

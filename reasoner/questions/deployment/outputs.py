@@ -45,14 +45,12 @@ def _variables(result: "DeploymentMap") -> dict[str, _Variable]:
         return {"long_name": meaning, "units": "1"}
 
     def ranks(box: Box) -> Array:
-        rows = range(result.grid.shape[0])[box[0]]
-        marks = np.zeros((len(rows), result.grid.shape[1]), np.int8)
+        whole = [slice(*part.indices(count)) for part, count in zip(box, result.grid.shape, strict=True)]
+        marks = np.zeros(result.cause[box].shape, np.int8)
         for area in result.areas:
-            i, j = np.nonzero(area.cells)
-            i += area.box[0].start - rows.start
-            is_here = (i >= 0) & (i < len(rows))
-            marks[i[is_here], j[is_here] + area.box[1].start] = area.rank
-        return marks[:, box[1]]
+            if area.box[0].start < whole[0].stop and whole[0].start < area.box[0].stop:
+                marks[area.within(whole)] = area.rank
+        return marks
 
     flags = {
         "long_name": "the factor or the vehicle's limit that holds the cell back most",

@@ -60,9 +60,10 @@ def draw(result: "DeploymentMap", format: str) -> bytes:
 
         figure.text(0.015, 1 - 0.35 / height, "Where to launch", size=14, weight="bold")
         figure.text(0.015, 0.12 / height, textwrap.fill(_caption(result), 195), size=8, color=FAINT)
-        _suitability(panel(0, _LEFT), result)
+        scale = _range(result)
+        _suitability(panel(0, _LEFT), result, scale)
         if result.other:
-            _suitability(panel(0, _LEFT + _PITCH), result.other)
+            _suitability(panel(0, _LEFT + _PITCH), result.other, scale)
             _difference(panel(1, _LEFT), result)
             _causes(panel(1, _LEFT + _PITCH), result)
         else:
@@ -72,7 +73,7 @@ def draw(result: "DeploymentMap", format: str) -> bytes:
         if has_profiles:
             _profiles(panel(2, _LEFT, _PITCH + _MAP, 1.5), result)
         undated = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}.get(format)
-        figure.savefig(file, format=format, dpi=140, metadata=undated)
+        figure.savefig(file, format=format, dpi=140, metadata=undated, bbox_inches="tight", pad_inches=0.2)
     return file.getvalue()
 
 
@@ -142,14 +143,22 @@ def _when(result: "DeploymentMap") -> str:
     return f", {period}" * bool(period)
 
 
-def _suitability(axes: Axes, result: "DeploymentMap") -> None:
+def _range(result: "DeploymentMap") -> Normalize:
+    """Whole tenths around the scores of both seasons. A score of 0 lies below it."""
+    values = np.concatenate([one.suitability[_overview(one)].ravel() for one in (result, result.other) if one])
+    values = values[values > 0] if (values > 0).any() else np.array([0, 1])
+    low, high = math.floor(10 * values.min()) / 10, math.ceil(10 * values.max()) / 10
+    return Normalize(max(min(low, high - 0.1), 1e-9), high)
+
+
+def _suitability(axes: Axes, result: "DeploymentMap", scale: Normalize) -> None:
     values, title = (
         result.suitability[_overview(result)],
         "Mean suitability" if len(result.times) > 1 else "Suitability",
     )
     colours = colormaps["viridis"].with_extremes(under=_BEYOND)
-    _scale(axes, _map(axes, result, title + _when(result), values, cmap=colours, norm=Normalize(1e-9, 1)))
-    _numbers(axes, result, values, values < 0.6, ".2f")
+    _scale(axes, _map(axes, result, title + _when(result), values, cmap=colours, norm=scale))
+    _numbers(axes, result, values, scale(values) < 0.6, ".2f")
     halo = [patheffects.withStroke(linewidth=2.8, foreground="w")]
     for area in result.areas:
         for ring in shapely.get_rings(shapely.get_parts(area.outline)):

@@ -36,7 +36,7 @@ def _profile(scorer: Scorer, area: LaunchArea) -> list[float]:
 
 
 def best_windows(times: Floats, profiles: Floats, is_joined: Flags, duration: float, count: int) -> list[Window]:
-    """Those whose worst moment is best, and of equals the earliest. An area's windows do not overlap.
+    """Those whose worst moment is best, and of equals the longest. An area's windows do not overlap.
 
     Each lasts `duration` seconds, and longer for as long as it gets no worse. `is_joined` says whether the data runs
     on from each time to the next.
@@ -50,7 +50,7 @@ def best_windows(times: Floats, profiles: Floats, is_joined: Flags, duration: fl
 
 
 def _order(window: Window) -> tuple[float, ...]:
-    return -round(window.lowest, 6), -round(window.mean, 6), window.start, window.area
+    return -round(window.lowest, 6), -round(window.mean, 6), window.start - window.end, window.start, window.area
 
 
 def _windows(rank: int, times: Floats, profile: Floats, is_joined: Flags, duration: float) -> Iterator[Window]:
