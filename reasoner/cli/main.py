@@ -8,7 +8,6 @@ import signal
 import sys
 import warnings
 from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -154,8 +153,7 @@ def new(folder: Annotated[Path, typer.Argument(metavar="DIR", help="Where to put
 def _register(wanted: list[str]) -> None:
     """Add the commands that have a module each: only the one that is wanted, if it is among them."""
     for name in [name for name in _MODULES if name in wanted] or _MODULES:
-        if find_spec(f"reasoner.cli.{name}") and (name in wanted or name not in ("deploy", "search", "coa")):
-            app.command()(getattr(import_module(f"reasoner.cli.{name}"), name))
+        app.command()(getattr(import_module(f"reasoner.cli.{name}"), name))
 
 
 def _with_repeated_option(arguments: list[str]) -> list[str]:

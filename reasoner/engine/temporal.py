@@ -24,7 +24,8 @@ Readings = Callable[[int, int], tuple[Ints, Floats]]
 """The `readings` and `weights` of a `Window`, for the steps from one to another."""
 
 
-class Recorded(NamedTuple):
+@dataclass(frozen=True)
+class Recorded:
     """`Readings` from step 0 as plain arrays, which can be sent to another process."""
 
     readings: Ints

@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cached_property
 from importlib.metadata import version
-from typing import Any, Generic, TypeVar
+from typing import Any, TypeVar
 
 from reasoner.model.errors import ClusterError
 from reasoner.model.extras import needs
@@ -21,7 +21,8 @@ PATIENCE = 30
 THREADS = min(os.cpu_count() or 1, 4)
 """For tasks that run here. Each holds a task's memory."""
 
-Item, Answer = TypeVar("Item"), TypeVar("Answer")
+Item = TypeVar("Item")
+Answer = TypeVar("Answer")
 _client: ContextVar[Any] = ContextVar("cluster", default=None)
 
 
@@ -97,10 +98,10 @@ def spread(function: Callable[[Item], Answer], items: Iterable[Item]) -> Iterato
         pool.shutdown(cancel_futures=True)
 
 
-class Held(Generic[Item]):
+class Held:
     """An object that is sent to the cluster once. The scheduler keeps its bytes, so it outlives any one worker."""
 
-    def __init__(self, item: Item) -> None:
+    def __init__(self, item: Callable[..., Any]) -> None:
         self._client = _client.get()
         self.remote = self._client.submit(_Parcel, pickle.dumps(item), pure=False)
 

@@ -4,20 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from reasoner.questions.deployment import DeploymentMap, deploy
+    from reasoner.questions.influence import coa
     from reasoner.questions.missions import Advice, MissionAssessment, mission
     from reasoner.questions.records import as_turtle
+    from reasoner.questions.searching import search
     from reasoner.questions.threats import Alert, Moment, ThreatAssessment, threat
     from reasoner.questions.watch import ThreatWatch
 
 __all__ = [
     "Advice",
     "Alert",
+    "DeploymentMap",
     "MissionAssessment",
     "Moment",
     "ThreatAssessment",
     "ThreatWatch",
     "as_turtle",
+    "coa",
+    "deploy",
     "mission",
+    "search",
     "threat",
 ]
 
@@ -25,6 +32,7 @@ __all__ = [
 _HOMES = {
     "Advice": "missions",
     "Alert": "threats",
+    "DeploymentMap": "deployment",
     "MissionAssessment": "missions",
     "Moment": "threats",
     "ThreatAssessment": "threats",

@@ -36,7 +36,7 @@ class _Share:
 class Data:
     formulas: Formulas
     episodes: Sequence[Episode]
-    _sent: dict[object, list[Held[_Share]]] = field(default_factory=dict, init=False)
+    _sent: dict[object, list[Held]] = field(default_factory=dict, init=False)
 
     def log_likelihood(self, entries: Floats) -> float:
         return sum(self._each(self.formulas.evaluate(entries), with_gradient=False))
@@ -56,7 +56,7 @@ class Data:
         waits = [share.start(values, with_gradient) for share in shares]
         return [result for wait in waits for result in wait()]
 
-    def _held(self, cluster: object) -> list[Held[_Share]]:
+    def _held(self, cluster: object) -> list[Held]:
         if cluster and cluster not in self._sent:
             size = -(-len(self.episodes) // cluster_threads())
             starts = range(0, len(self.episodes), size)

@@ -123,9 +123,9 @@ def _map(axes: Axes, result: "DeploymentMap", title: str, values: Array, **look:
 
 
 def _scale(axes: Axes, image: Any, **how: Any) -> None:
-    axes.figure.colorbar(
-        image, cax=axes.inset_axes((1.03, 0, 0.14 / axes.get_position().width / axes.figure.get_figwidth(), 1)), **how
-    ).outline.set_visible(False)  # type: ignore[operator]
+    figure: Any = axes.figure
+    width = 0.14 / (axes.get_position().width * figure.get_figwidth())
+    figure.colorbar(image, cax=axes.inset_axes((1.03, 0, width, 1)), **how).outline.set_visible(False)
 
 
 def _numbers(axes: Axes, result: "DeploymentMap", values: Array, is_dark: Array, form: str) -> None:

@@ -138,8 +138,8 @@ class Scorer:
                 cost[broken] = 1  # more than any factor costs
             suitability[broken], cause[broken] = 0, number
         cause += (LAND - UNKNOWN) * is_land.view(np.int8)
-        arrays = (array.reshape(grid.shape) for array in (suitability, cause, known))
-        return Scores(*arrays, gains[1:] @ counts[used]), cost  # type: ignore[call-arg]
+        shape, losses = grid.shape, gains[1:] @ counts[used]
+        return Scores(suitability.reshape(shape), cause.reshape(shape), known.reshape(shape), losses), cost
 
     def _gains(self, places: Ints) -> Floats:
         """How much higher each place would be with one observed factor at its best band: (1 + factors, places)."""
