@@ -163,6 +163,13 @@ def test_roughness_is_the_deviation_of_the_wet_neighbours(longitudes, monkeypatc
     np.testing.assert_array_equal(layer.read(layer.grid), result)
 
 
+@pytest.mark.parametrize("how", ["mean", "min", "max"])
+def test_a_cell_too_large_to_read_at_once(monkeypatch, how):
+    monkeypatch.setattr(rasters, "MAX_WINDOW", 5)
+    values = open_layer("waves", flat(swh=WAVES), "m").read(Grid.regular(Bounds(-5, 5, 5, 15), 10), how=how)
+    assert values.item() == pytest.approx(getattr(np, f"nan{how}")(WAVES))
+
+
 COAST = np.array([[30.0, 20, 5, -4]] * 3)
 
 

@@ -105,7 +105,7 @@ class _Tracks:
 def _median_by(groups: Indices, values: Floats) -> Floats:
     import pandas as pd
 
-    return pd.Series(values).groupby(groups).median().to_numpy(np.float64)
+    return np.asarray(pd.Series(values).groupby(groups).median(), np.float64)
 
 
 def _bins(places: Floats, size: float) -> Indices:

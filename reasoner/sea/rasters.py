@@ -14,6 +14,7 @@ from reasoner.sea.grids import Floats, Grid, Indices, Values
 
 MAX_WINDOW = 4_000_000  # values read at once
 
+_JOIN: dict[str, np.ufunc] = {"mean": np.add, "min": np.fmin, "max": np.fmax}
 _TIE = 2e-3  # of a cell: a centre on an edge always goes the same way, whatever float32 did to its last digits
 
 
@@ -96,19 +97,35 @@ class RasterLayer(Layer):
             elif too_large and len(columns.cells) > 1:
                 pending += [(rows, half) for half in columns.halves()]
             else:
-                values[rows.place, columns.place] = self._window(rows, columns, step, how)
+                values[rows.place, columns.place] = (self._in_strips if too_large else self._window)(
+                    rows, columns, step, how
+                )
         return values
 
     def _window(self, rows: Spans, columns: Spans, step: int, how: How) -> np.ndarray:
-        across = np.arange(columns.reach.start, columns.reach.stop) % self.raster.grid.shape[1]
-        window = self.raster.read(slice(rows.reach.start, rows.reach.stop), across, step)
+        window = self._stored(rows.reach, columns.reach, step)
 
         def joined(values: np.ndarray, operation: np.ufunc) -> np.ndarray:
             return columns.join(rows.join(values, 0, operation), 1, operation)
 
         if how != "mean" or (rows.is_single and columns.is_single):
-            return joined(window, np.fmin if how == "min" else np.fmax)
+            return joined(window, _JOIN[how])
         known = ~np.isnan(window)
         totals, counts = joined(np.where(known, window, np.float64(0)), np.add), joined(known.astype(np.int32), np.add)
         with np.errstate(invalid="ignore"):
             return totals / counts
+
+    def _in_strips(self, rows: Spans, columns: Spans, step: int, how: How) -> float:
+        """One cell that holds more values than are read at once."""
+        height, operation = max(MAX_WINDOW // self.cost // len(columns.reach), 1), _JOIN[how]
+        parts, count = [], 0
+        for south in range(0, len(rows.reach), height):
+            strip = self._stored(rows.reach[south : south + height], columns.reach, step)
+            if len(known := strip[~np.isnan(strip)]):
+                parts.append(operation.reduce(known, dtype=np.float64))
+                count += len(known)
+        return operation.reduce(parts) / (count if how == "mean" else 1) if count else np.nan
+
+    def _stored(self, rows: range, columns: range, step: int) -> Values:
+        across = np.arange(columns.start, columns.stop) % self.raster.grid.shape[1]
+        return self.raster.read(slice(rows.start, rows.stop), across, step)
