@@ -158,13 +158,9 @@ def _report(courses: "Courses") -> str:
     if courses.goal and any(event.numbers.get("utility") for event in problem.net.events):
         opening.append("Utilities play no part with --goal.")
     parts = ["\n".join(map(printable, opening))]
-    listed = max(courses.ranked, courses.feasible[:_MOST_PRINTED], key=len)
-    is_ranked = len(listed) <= len(courses.ranked) and "ranked" in courses.settled
-    heading = (
-        "The best plans"
-        if is_ranked or "feasible" in courses.settled - {"ranked"} or len(courses.settled & {"ranked", "feasible"}) == 2
-        else "The best plans found, in an order that is not proved"
-    )
+    is_longer = len(courses.feasible[:_MOST_PRINTED]) > len(courses.ranked)
+    name, listed = ("feasible", courses.feasible[:_MOST_PRINTED]) if is_longer else ("ranked", courses.ranked)
+    heading = "The best plans" + ", as far as was found" * (name not in courses.settled)
     parts.append(f"{heading}:\n{_table(courses, listed, 'rank')}\n{_feasibility(courses)}".rstrip())
     if courses.given:
         parts.append(f"Your plans:\n{_table(courses, courses.given, 'plan')}")
@@ -238,7 +234,7 @@ def demonstration(style: Format) -> reports.Demonstration:
 
     inputs = reports.examples("coa/arcs.csv", "coa/events.csv")
     kb = load("influence", *inputs)
-    answers = {method: coa(kb, method=method, front=method is Method.BRANCH_AND_BOUND) for method in Method}
+    answers = {method: coa(kb, method=method) for method in Method}
     exact = answers[Method.BRANCH_AND_BOUND]
     header = ["method", "evaluations", "feasible", "probability", "proved", "actions"]
     rows = [
@@ -256,12 +252,11 @@ def demonstration(style: Format) -> reports.Demonstration:
         )
 
     def results() -> dict[str, bytes]:
-        exact.given = [exact.evaluate(answers[m].best.actions, m) for m in (Method.SENSITIVITY, Method.GREEDY)]
-        timed = coa(kb, deadline=8)
-        pictures = {f"{kind}.png": exact.draw("png", kind) for kind in ("net", "plans", "front")}
-        return {
-            "coa.csv": f"{render(exact, Format.CSV)}\n".encode(),
-            "profiles.png": timed.draw("png", "profiles"),
-        } | pictures
+        costed, timed = coa(kb, front=True), coa(kb, deadline=6)
+        costed.given = [costed.evaluate(answers[m].best.actions, m) for m in (Method.SENSITIVITY, Method.GREEDY)]
+        timed.given = [timed.evaluate(answers[Method.GREEDY].best.actions, "the greedy plan, from step 0")]
+        pictures = {"net": costed, "plans": costed, "front": costed, "profiles": timed}
+        drawn = {f"{kind}.png": courses.draw("png", kind) for kind, courses in pictures.items()}
+        return {"coa.csv": f"{render(costed, Format.CSV)}\n".encode()} | drawn
 
     return reports.Demonstration(report, inputs, results)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from reasoner.engine.bounds import Bounds
+from reasoner.engine.bounds import Bounds, Focus
 from reasoner.engine.choices import Rules
 from reasoner.engine.stages import Stages
 from reasoner.model.arrays import Array, Flags, Floats, Ints
@@ -38,11 +38,11 @@ class Course(NamedTuple):
     strides: Ints
     order: Ints
     before: Ints
-    is_weighed: bool
+    weighs: Flags
 
     @classmethod
     def of(cls, stages: Stages) -> "Course":
-        values, rows, places, widths, sizes, switches, strides = zip(*stages.stages, strict=True)
+        values, rows, places, widths, sizes, switches, strides, weighs = zip(*stages.stages, strict=True)
         return cls(
             np.concatenate(values),
             np.cumsum([0, *map(len, values)]),
@@ -54,8 +54,13 @@ class Course(NamedTuple):
             *(np.array([one for some in lists for one in some], np.int64) for lists in (switches, strides)),
             stages.order,
             np.append(stages.before, len(values)),
-            stages.is_weighed,
+            np.array(weighs),
         )
+
+    def focus(self, setting: Flags) -> Focus:
+        beliefs = np.ones(self.first_entry[-1])
+        _carry(self, 0, len(self.widths), setting.astype(np.int64), beliefs)
+        return Focus(setting, np.split(beliefs, self.first_entry[1:-1]))
 
 
 class Descent:
@@ -197,7 +202,7 @@ def _carry(course: Course, first: int, last: int, setting: Array, beliefs: Array
             for i in range(len(belief)):
                 for state in range(course.widths[stage]):
                     later[places[i] + state] += belief[i] * chances[rows[i] + state]
-        if course.is_weighed:
+        if course.weighs[stage]:
             total = 0.0
             for i in range(len(later)):
                 total += later[i]
@@ -218,6 +223,8 @@ def _weigh(bounds: Bounds, depth: int, setting: Array, belief: Array, channels: 
         table, total = bounds.pool[bounds.start[depth] + (row * len(channels) + channel) * len(belief) :], 0.0
         for i in range(len(belief)):
             total += belief[i] * table[i]
+        for i in range(bounds.first_leaning[depth], bounds.first_leaning[depth + 1]):
+            total += setting[bounds.leaning[i]] * bounds.leans[i, channel]
         channels[channel] = total
     levels = bounds.levels
     if len(levels) == 1:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 Scopes = Sequence[tuple[tuple[int, ...], tuple[int, ...]]]
 """For each table, the variables that it is given and those that it introduces."""
 
-SWITCH_BITS = 0.5
+SWITCH_BITS = 0.3
 """A waiting switch enlarges the tables of bounds, but not the belief, so it counts for less than a Boolean."""
 _CHEAP = 2**14
 _MOVES = 100_000
@@ -28,7 +28,7 @@ def narrow_order(scopes: Scopes, bits: Mapping[int, float], switches: Collection
     """`bits` is the logarithm of each variable's number of states."""
     search = _Search(scopes, {v: SWITCH_BITS if v in switches else size for v, size in bits.items()})
     best = search.run(1)
-    if best.cost > _CHEAP and (width := min(_MOVES // max(search.moves, 1), int(best.cost / _CHEAP) * 4)) > 1:
+    if best.cost > _CHEAP and (width := min(_MOVES // max(search.moves, 1), int(min(best.cost / _CHEAP, _MOVES)))) > 1:
         best = min(best, search.run(width), key=lambda partial: partial.cost)
     order = []
     while best.placed:

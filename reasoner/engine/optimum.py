@@ -16,10 +16,12 @@ from reasoner.engine.branching import Course, Descent
 from reasoner.engine.choices import TIE, Choice, Evaluator, Rules
 from reasoner.engine.shortlists import Best, Front, Shortlist
 from reasoner.engine.stages import Stages, stages_of
-from reasoner.model.arrays import Floats
+from reasoner.model.arrays import Flags, Floats
 
 _FIRST_TABLES, _GROWTH, _ALL_TABLES = 2**12, 16, 2**25
+_SHARES = 16  # the tables are of many sizes, and take about the room of so many of the largest
 _FIRST_TRY, _SLICE = 2 * 10**6, 2 * 10**7  # products before the clock counts, and between looks at it
+_PATIENCE = 3 * _GROWTH  # products of search for each entry of the tables, before larger ones are made
 _SLOPES = np.array([0, 0.04, 0.1, 0.25, 0.6, 1.5])  # as shares of the gain for each unit of the budget
 _BELOW, _ABOVE = np.array([0, 0.7, 0.95]), np.array([0, 0.01, 0.04, 0.15, 0.4, 1])  # levels about the bar
 _PLAIN = np.zeros(1)
@@ -91,16 +93,16 @@ class _Tree:
 
     def __init__(self, stages: Stages, rules: Rules, entries: int) -> None:
         self._stages, self._rules, self._course = stages, rules, Course.of(stages)
-        self._largest = entries // max(16, len(rules.costs) // 3)
+        self._largest = entries // max(_SHARES, len(rules.costs) // 3)
         self._has_room_for_slopes = least_entries(stages) * len(_SLOPES) <= entries
         self._size, self.evaluations = _FIRST_TABLES, 0
-        self._bounds = self._made(_PLAIN, 0.5)
+        self._bounds = self._made(_PLAIN, 0.5, np.zeros(len(rules.costs), bool))
         # Compiling the kernel, the first time, should not count against the time limit.
         Descent(self._course, self._bounds, rules).advance(Best(rules, 1).bar(), 1, 0)
 
-    def _made(self, slopes: Floats, bar: float) -> Bounds:
+    def _made(self, slopes: Floats, bar: float, setting: Flags) -> Bounds:
         levels = np.append(bar * _BELOW, 1 - (1 - bar) * (1 - _ABOVE)) if self._stages.is_weighed else _PLAIN
-        bounds, was_cut = bounds_of(self._stages, self._rules, slopes, levels, self._size)
+        bounds, was_cut = bounds_of(self._stages, self._rules, slopes, levels, self._size, self._course.focus(setting))
         self.can_grow = was_cut and self._size < self._largest
         return bounds
 
@@ -110,11 +112,12 @@ class _Tree:
         if money < self._rules.prices.sum() and self._has_room_for_slopes and not self._stages.is_weighed:
             slopes = _SLOPES * abs(shortlist.worths.max(initial=0) - idle) / money
         self._size = min(self._size * _GROWTH, self._largest)
-        self._bounds = self._made(slopes, float(np.clip(shortlist.bar().need[-1], 1e-6, 1 - 1e-9)))
+        leader = shortlist.settings[np.argsort(-shortlist.worths)[:1]].any(axis=0)
+        self._bounds = self._made(slopes, float(np.clip(shortlist.bar().need[-1], 1e-6, 1 - 1e-9)), leader)
 
     def descend(self, shortlist: Shortlist, deadline: float, is_last: bool) -> float:
         descent, work = Descent(self._course, self._bounds, self._rules), 0
-        patience = math.inf if is_last else max(3 * _GROWTH * len(self._bounds.pool), _FIRST_TRY)
+        patience = math.inf if is_last else max(_PATIENCE * len(self._bounds.pool), _FIRST_TRY)
         while descent.ceiling > -np.inf and work < patience and (work < _FIRST_TRY or time.monotonic() < deadline):
             settings, worths, done = descent.advance(shortlist.bar(), shortlist.batch, min(work + _FIRST_TRY, _SLICE))
             work += done

@@ -34,6 +34,10 @@ class Shortlist(ABC):
         grade = np.cumsum(-np.diff(worths[order], prepend=worths[order[:1]]) > TIE * worths[order])
         return order[np.lexsort((np.round(prices[order] / self.rules.hair), grade))]
 
+    def covers(self, other: "Shortlist") -> bool:
+        """Whether this list, if it is right, holds all that belongs in the other."""
+        return False
+
     @abstractmethod
     def _kept(self, worths: Floats, prices: Floats) -> Ints: ...
 
@@ -52,6 +56,9 @@ class Best(Shortlist):
     def __init__(self, rules: Rules, count: int, floor: float = 0.0) -> None:
         super().__init__(rules)
         self.count, self._floor, self.batch = count, floor * (1 - TIE), max(1, count // 2)
+
+    def covers(self, other: Shortlist) -> bool:
+        return isinstance(other, Best) and len(self.worths) >= other.count
 
     def _kept(self, worths: Floats, prices: Floats) -> Ints:
         ranking = self._ranking(worths, prices)

@@ -9,6 +9,7 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -27,11 +28,12 @@ MOST_ENTRIES, MOST_TABLES = 2**24, 5000
 
 
 class Table(NamedTuple):
-    """P(new | given), times the likelihood of any finding. The axes are `given`, then `new`."""
+    """P(new | given), times the likelihood of a finding if it `weighs`. The axes are `given`, then `new`."""
 
     given: tuple[int, ...]
     new: tuple[int, ...]
     values: Floats
+    weighs: bool = False
 
 
 class Stage(NamedTuple):
@@ -47,22 +49,31 @@ class Stage(NamedTuple):
     size: int
     switches: list[int]
     strides: list[int]
+    weighs: bool
 
 
 @dataclass(frozen=True)
 class Stages:
-    """The switch `order[d]` is set just before stage `before[d]`. `is_weighed` says that findings scale the belief."""
+    """The switch `order[d]` is set just before stage `before[d]`."""
 
     stages: list[Stage]
     order: Ints
     before: Ints
-    is_weighed: bool
+
+    @cached_property
+    def first_weighing(self) -> int:
+        """The first stage with a finding, or the number of stages."""
+        return next((at for at, stage in enumerate(self.stages) if stage.weighs), len(self.stages))
+
+    @property
+    def is_weighed(self) -> bool:
+        return self.first_weighing < len(self.stages)
 
 
 def stages_of(choice: Choice) -> Stages | None:
     """None if the frontier would be too large."""
     switches = {variable: number for number, variable in enumerate(choice.switches.tolist())}
-    tables, is_weighed = _tables(choice)
+    tables = _tables(choice)
     if len(tables) > MOST_TABLES:
         return None
     states = {v: size for table in tables for v, size in zip(table.given + table.new, table.values.shape, strict=True)}
@@ -84,16 +95,14 @@ def stages_of(choice: Choice) -> Stages | None:
         for switch in stages[-1].switches:
             before.setdefault(switch, len(stages) - 1)
     before |= {switch: len(stages) for switch in switches.values() if switch not in before}
-    return Stages(stages, np.array(list(before), np.int64), np.array(list(before.values()), np.int64), is_weighed)
+    return Stages(stages, np.array(list(before), np.int64), np.array(list(before.values()), np.int64))
 
 
-def _tables(choice: Choice) -> tuple[list[Table], bool]:
-    """The net's own tables, and the posterior of what they read of the background. Also whether any has a finding."""
+def _tables(choice: Choice) -> list[Table]:
+    """The net's own tables, and the posterior of what they read of the background."""
     network, evidence, needed = choice.engine.network, choice.intervened, choice.needed
     is_inside, owners = choice.below(choice.own), needed.variables[needed.needs_table]
-    inside = owners[is_inside[owners]]
-    tables = [_conditional(choice, variable) for variable in inside.tolist()]
-    is_weighed = bool(((evidence.state[inside] >= 0) | (evidence.role[inside] & SOFT > 0)).any())
+    tables = [_conditional(choice, variable) for variable in owners[is_inside[owners]].tolist()]
     if read := sorted({variable for table in tables for variable in table.given if not is_inside[variable]}):
         outside, is_kept = evidence.covering(network), ~is_inside[needed.variables]
         outside.forget(np.flatnonzero(is_inside))
@@ -102,7 +111,7 @@ def _tables(choice: Choice) -> tuple[list[Table], bool]:
         for same in groups(component[factors.variables.searchsorted(read)]):
             linked = np.array(read)[same]
             tables.append(Table((), tuple(linked.tolist()), joint(choice.engine, outside, linked)))
-    return tables, is_weighed
+    return tables
 
 
 def _conditional(choice: Choice, variable: int) -> Table:
@@ -117,9 +126,10 @@ def _conditional(choice: Choice, variable: int) -> Table:
     shape = network.cardinality.values[list(strides)].astype(np.int64)
     values = network.pool.values[start + offsets(shape, np.array(list(strides.values()), np.int64))].reshape(shape)
     if variable not in strides:
-        return Table(tuple(strides), (), values)
-    weights = evidence.weights(variable) if evidence.role[variable] & SOFT else 1.0
-    return Table(tuple(strides)[:-1], (variable,), values * weights)
+        return Table(tuple(strides), (), values, weighs=True)
+    if evidence.role[variable] & SOFT:
+        return Table(tuple(strides)[:-1], (variable,), values * evidence.weights(variable), weighs=True)
+    return Table(tuple(strides)[:-1], (variable,), values)
 
 
 def _with_worth(choice: Choice, tables: list[Table]) -> Iterator[Table]:
@@ -149,11 +159,9 @@ def _stage(
     writing = _strides(kept, [states[variable] for variable in kept], width)
     shape = np.array([states[variable] for variable in frontier], np.int64)
     rows, places = (offsets(shape, np.array([one.get(v, 0) for v in frontier], np.int64)) for one in (reading, writing))
-    set_here = [variable for variable in table.given if variable in switches]
+    moves = {switches[variable]: reading[variable] for variable in table.given if variable in switches}
     size = width * math.prod(states[variable] for variable in kept)
-    return Stage(
-        np.ravel(values), rows, places, width, size, [switches[v] for v in set_here], [reading[v] for v in set_here]
-    )
+    return Stage(np.ravel(values), rows, places, width, size, list(moves), list(moves.values()), table.weighs)
 
 
 def _strides(variables: Sequence[int], shape: Sequence[int], last: int) -> dict[int, int]:

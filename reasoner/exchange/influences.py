@@ -64,7 +64,7 @@ def draw_net(events: Sequence[Event], arcs: Sequence[Influence], format: str, ti
     ]
     between = [arc for arc in arcs if arc.cause != arc.effect]
     ways = _ways(len(events), between)
-    layout = lay_out([face.size for face in faces], list(dict.fromkeys(ways)), [None] * len(events))
+    layout = lay_out([face.size for face in faces], list(dict.fromkeys(ways)), [None] * len(events), bundled=False)
     width = max(layout.size[0], 560)
     origin = np.array([MARGIN + (width - layout.size[0]) / 2, page.heading(title, width)])
     routes = _routes(layout, between, ways, origin)

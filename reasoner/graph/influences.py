@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote
@@ -157,9 +158,9 @@ class _Net:
 
     def turtle(self) -> str:
         lines = [f"@prefix {prefix}: <{address}> ." for prefix, address in _PREFIXES.items()]
-        for number, row in enumerate(self._arcs, 1):
+        for row in self._arcs:
             with self._faults.collect():
-                lines.append(self._arc(number, row))
+                lines.append(self._arc(row))
         # An action that another requires need have no arc of its own.
         required = {name for row in self._events for name in self._split(row.cells.get("requires", ""))}
         described: dict[str, _Row] = {}
@@ -202,9 +203,11 @@ class _Net:
         ways = [[cell], *(several.split(cell) for several in _SEVERAL)]
         return [name for name in next((way for way in ways if self._names.issuperset(way)), ways[-1]) if name]
 
-    def _arc(self, number: int, row: _Row) -> str:
+    def _arc(self, row: _Row) -> str:
         ends = "; ".join(f"mar:{end} {self._named(row.cells[end], row)}" for end in ("cause", "effect"))
-        return f"<urn:maritime-reasoner:arc#arc{number}> a mar:Influence ; {ends} ; {_stated(row)} ."
+        # Tables that are added later must not reuse the name.
+        digest = sha256(ascii(row).encode()).hexdigest()[:16]
+        return f"<urn:maritime-reasoner:arc#arc-{digest}> a mar:Influence ; {ends} ; {_stated(row)} ."
 
     def _event(self, row: _Row) -> Iterator[str]:
         cells, term = row.cells, self._terms[row.cells["event"]]

@@ -8,7 +8,7 @@ from typing import Any
 
 from reasoner.api.knowledge import KnowledgeBase, load
 from reasoner.api.loading import Source
-from reasoner.engine.shortlists import Best, Front, just_above
+from reasoner.engine.shortlists import Best, Front, Shortlist, just_above
 from reasoner.grounding.notation import Stated
 from reasoner.model.errors import QueryError, listing
 from reasoner.questions.influence import pictures
@@ -33,7 +33,7 @@ class Courses(Result):
     method = "exact"
 
     def __init__(
-        self, search: Search, method: Method, lists: Mapping[str, Best | Front], threshold: float | None, most: int
+        self, search: Search, method: Method, lists: Mapping[str, Shortlist], threshold: float | None, most: int
     ) -> None:
         self._menu = menu = search.menu
         self.problem, self.search, self.threshold = menu.problem, method, threshold
@@ -74,10 +74,10 @@ class Courses(Result):
     def verdict(self) -> str:
         """What is known of the best plan."""
         if self.proved:
-            return "No plan is better: that is proved."
+            return "The best plan is proved optimal."
         if self.search in (Method.SENSITIVITY, Method.GREEDY):
-            return f"It is not proved best, since the {self.search} method can miss plans."
-        return f"It is not proved best: the search was cut short, and another may be up to {self.gap:.2g} better."
+            return f"The plan is not proved optimal, since the {self.search} method can miss plans."
+        return f"The plan is not proved optimal: the search was cut short. Another may be up to {self.gap:.2g} better."
 
     def evaluate(self, plan: Typed, name: str = "your plan") -> Plan:
         """Any plan: `"tow, divers@2"`, `["tow", "divers@2"]` or `{"tow": 0, "divers": 2}`."""
@@ -180,10 +180,10 @@ def coa(
     typed = {f"plan {number}": one for number, one in enumerate([plans] if isinstance(plans, str) else plans, 1)}
     given = [menu.given(one, name) for name, one in (problem.net.courses | typed).items()]
     floor = math.inf if threshold is None else menu.choice.worth(threshold)
-    lists: dict[str, Best | Front] = {"ranked": Best(menu.rules, top)}
-    lists |= {} if threshold is None else {"feasible": Best(menu.rules, most + 1, floor)}
-    lists |= {"front": Front(menu.rules)} if front else {}
+    # The longer lists come first, since one of them may settle a shorter one.
+    lists: dict[str, Shortlist] = {} if threshold is None else {"feasible": Best(menu.rules, most + 1, floor)}
     lists |= {} if robustness is None else {"rivals": Best(menu.rules, RIVALS + 1)}
+    lists |= {"ranked": Best(menu.rules, top)} | ({"front": Front(menu.rules)} if front else {})
     search = Search(menu, list(lists.values()), floor, time_limit)
     search.run(Method(method))
     courses = Courses(search, Method(method), lists, threshold, most)

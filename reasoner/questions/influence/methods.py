@@ -30,7 +30,7 @@ class Method(StrEnum):
 
 @dataclass
 class Search:
-    """What is looked for, and what has been found. The first shortlist is of the best plans.
+    """What is looked for, and what has been found.
 
     No plan that was passed over is worth more than `ceiling`. The `finished` shortlists are proved to be right.
     `swings` has the worth with each action left out and taken, if sensitivity analysis was the method.
@@ -56,29 +56,31 @@ class Search:
         _METHODS[method](self)
         self.evaluations += self.evaluator.evaluations
 
-    def offer(self, settings: Flags, worths: Floats) -> None:
+    def allowed(self, settings: Flags, worths: Floats) -> tuple[Flags, Floats]:
         is_allowed = self.menu.rules.allow(settings)
+        return settings[is_allowed], worths[is_allowed]
+
+    def offer(self, settings: Flags, worths: Floats) -> None:
         for shortlist in self.shortlists:
-            shortlist.add(settings[is_allowed], worths[is_allowed])
+            shortlist.add(*self.allowed(settings, worths))
 
 
 def _branch_and_bound(search: Search) -> None:
     """The optimum first, since that proof is the cheapest and matters most. The shortlists share the time left."""
-    rules, best = search.menu.rules, Best(search.menu.rules, 1)
-    optimiser = Optimiser(search.menu.choice, rules, search.evaluator)
+    optimiser, best = Optimiser(search.menu.choice, search.menu.rules, search.evaluator), Best(search.menu.rules, 1)
     started = time.monotonic()
-    search.shortlists.append(best)
-    search.offer(search.menu.least[None], np.array([search.idle]))
+    best.add(*search.allowed(search.menu.least[None], np.array([search.idle])))
     with progress() as tell:
         tell("Looking for the best plan")
         search.ceiling = optimiser.fill(best, started + search.seconds * _FOR_THE_OPTIMUM)
-        search.shortlists.remove(best)
+        search.finished += [best] * (search.ceiling == -np.inf)
         search.offer(best.settings, best.worths)
         top = max(search.ceiling, just_above(best.worths.max(initial=-np.inf)))
+        tell("Looking for the other plans")
         for done, shortlist in enumerate(search.shortlists):
-            tell("Looking for the other plans")
             share = (started + search.seconds - time.monotonic()) / (len(search.shortlists) - done)
-            if top < shortlist.bar().need[0] or optimiser.fill(shortlist, time.monotonic() + share) == -np.inf:
+            is_known = top < shortlist.bar().need[0] or any(one.covers(shortlist) for one in search.finished)
+            if is_known or optimiser.fill(shortlist, time.monotonic() + share) == -np.inf:
                 search.finished.append(shortlist)
             search.offer(shortlist.settings, shortlist.worths)
     search.evaluations += optimiser.evaluations
