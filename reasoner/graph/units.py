@@ -75,6 +75,7 @@ _PHRASES = {
     r"\b(?:nautical|sea)[ _]miles?\b": "nmi",
     r"\bms(?=\^?-[12])": "m s",
     r"\bper ?cent\b": "%",
+    r"^(?:per |/)": "1/",
     r" per ": "/",
 }
 _MICROSCOPIC = re.compile(r"nanomet|micro|angstrom|^[uµμ]m$", re.IGNORECASE)

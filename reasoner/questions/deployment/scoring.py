@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
+from math import isqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -36,8 +37,8 @@ class Scores(NamedTuple):
 
 
 def tiles(shape: tuple[int, int]) -> Iterator[tuple[slice, slice]]:
-    """Whole rows where they are short, as files store them, but never so flat that a tile is mostly its margin."""
-    width = min(shape[1], TILE // 64)
+    """Square ones, since a flat one would inflate each chunk of a compressed file many times."""
+    width = min(shape[1], isqrt(TILE))
     height = TILE // width
     for row, column in product(range(0, shape[0], height), range(0, shape[1], width)):
         yield slice(row, row + height), slice(column, column + width)
