@@ -15,9 +15,10 @@ from reasoner.questions.searching.planning.allocation import Allocation, Share
 from reasoner.questions.searching.planning.detection import spread
 from reasoner.questions.searching.planning.problem import Problem, Searcher
 
-_TOLERANCE = 2e-3
+_TOLERANCE = 4e-3
 _SWEEPS = range(2, 40)
-_WORK = 150_000_000  # masses visited, past which a looser bound is accepted
+_WORK = 40_000_000  # masses visited, past which a looser bound is accepted
+_SLIGHT = 1e-7  # the least likely places are simply granted as found, up to this much in all
 _THIN = 0.02  # of the highest density: where a searcher's transit is taken to end
 
 
@@ -44,7 +45,10 @@ class _Reach:
 def upper_bound(problem: Problem) -> float:
     belief = problem.belief
     is_detectable = np.any([searcher.widths > 0 for searcher in problem.searchers], 0)
-    places = np.flatnonzero(belief.mass[is_detectable].any(0) & (belief.cells >= 0).any(0))
+    chances = is_detectable @ belief.mass * (belief.cells >= 0).any(0) / belief.total
+    order = np.argsort(chances)
+    slight, places = np.split(order, [np.searchsorted(chances[order].cumsum(), _SLIGHT, "right")])
+    places.sort()
     mass = belief.mass.take(places, 1) * (is_detectable[:, None] / belief.total)
     parts = [
         _share(problem, searcher, belief.cells[step, places], mass.sum(0), start, end)
@@ -58,7 +62,7 @@ def upper_bound(problem: Problem) -> float:
         if allocation.bound() <= allocation.success * (1 + _TOLERANCE):
             break
     collected = sum(reach.best(share.gather(allocation.left)[:, :-1]) for share, reach in parts)
-    return min(allocation.intercept() + collected, float(mass.sum()), 1.0)
+    return min(min(allocation.intercept() + collected, float(mass.sum())) + float(chances[slight].sum()), 1.0)
 
 
 def _share(

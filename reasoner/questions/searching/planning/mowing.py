@@ -3,7 +3,7 @@
 A walk is its corners, as the columns and rows of cells. Each leg runs along a row or a column.
 """
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numba import njit
@@ -16,8 +16,7 @@ from reasoner.questions.searching.planning.routes import walk_round
 _REVERSAL = 400  # the most runs that the tour turns round at once
 
 
-@dataclass(frozen=True, eq=False)
-class Passes:
+class Passes(NamedTuple):
     """Passes over cells, the most rewarding first. The nth pass over a cell is in layer n."""
 
     cells: Ints
@@ -30,8 +29,13 @@ class Passes:
         wanted = allocate(lattice.flat[:, cells], lattice.rates[:, None], lattice.budget)
         owner, layers = ranges(np.zeros(len(cells), int), np.maximum(np.ceil(wanted), 1).astype(int))
         gains = -np.expm1(-lattice.rates) @ lattice.left(cells[owner], layers.astype(float))
+        return cls.merged([cls(cells[owner], layers, gains)])
+
+    @classmethod
+    def merged(cls, parts: list["Passes"]) -> "Passes":
+        cells, layers, gains = map(np.concatenate, zip(*parts, strict=True))
         order = np.argsort(-gains, kind="stable")
-        return cls(cells[owner[order]], layers[order], gains[order])
+        return cls(cells[order], layers[order], gains[order])
 
     def first(self, count: int, layers: float = np.inf) -> "Passes":
         kept = np.flatnonzero(self.layers[: max(count, 1)] < layers)

@@ -33,12 +33,12 @@ def free_path(lattice: Lattice, diagonals: bool = False) -> Floats:
     """Legs within the budget, without the transits. Unless `diagonals` cut corners, each visit is a whole pass."""
     blur, cells, cover = _survey(lattice)
     draft = max(_lawns(lattice, blur, cells), key=lambda draft: draft.worth, default=cover)
-    points = _topped_up(lattice, in_lanes(lattice, polish(lattice, draft.walk, draft.price)))
+    points = in_lanes(lattice, polish(lattice, draft.walk, draft.price))
     once = centred(cover.walk)
     if lattice.spare(once) > 0 and cover.worth > lattice.value(points) * _WORTH_WEAVING:
         zigzags = woven(lattice, once, *best_extras(lattice, once)[:2])
         points = zigzags if len(zigzags) <= lattice.waypoints else points
-    return _straightened(lattice, points, draft.price) if diagonals else points
+    return _straightened(lattice, points, draft.price) if diagonals else _topped_up(lattice, points)
 
 
 def _topped_up(lattice: Lattice, points: Floats) -> Floats:
@@ -72,31 +72,39 @@ def _survey(lattice: Lattice) -> tuple[int, Ints, _Draft]:
             break
         found.append((blur, guide, cells, cover))
     blur, guide, cells, cover = found[-1]
-    peaks = _peaks(guide, cells)
+    fewer = _worthwhile(guide, cells)
+    if len(fewer) < len(cells) and (nearer := _cover(lattice, guide, fewer)).worth > cover.worth:
+        return blur, fewer, nearer
+    return blur, cells, cover
+
+
+def _worthwhile(lattice: Lattice, cells: Ints) -> Ints:
+    """The cells of the peaks that repay the transit. Peaks are added or dropped singly, from one and from all."""
+    peaks, budget = _peaks(lattice, cells), int(lattice.budget)
+    passes = {peak: Passes.best(lattice, cells[peaks == peak]).first(budget) for peak in np.unique(peaks).tolist()}
+    if len(passes) == 1:
+        return cells
 
     @cache
-    def covering(chosen: frozenset[int]) -> _Draft:
-        return _cover(lattice, guide, cells[np.isin(peaks, list(chosen))])
+    def worth(chosen: frozenset[int]) -> float:
+        best = Passes.merged([passes[peak] for peak in chosen]).first(budget)
+        runs = tour(lattice, best.first(budget, 1).runs(lattice.shape, 0)[:_RUNS])
+        links = (np.abs(runs[1:, 0] - runs[:-1, 1]).sum(1) - 1).sum()
+        transits = lattice.budget - lattice.spare(runs[[0, -1], [0, 1]]) - length_of(runs[[0, -1], [0, 1]])
+        return float(best.gains[: max(int(budget - links - transits), 1)].sum())
 
-    every = frozenset(peaks.tolist())
-    if len(every) == 1:
-        return blur, cells, cover
-    ends = []
-    for chosen in (every, max((frozenset([peak]) for peak in every), key=lambda one: covering(one).worth)):
-        while True:
-            better = max(filter(None, (chosen ^ {peak} for peak in every)), key=lambda some: covering(some).worth)
-            if covering(better).worth <= covering(chosen).worth:
-                break
-            chosen = better
-        ends.append(chosen)
-    chosen = max(ends, key=lambda some: covering(some).worth)
-    return blur, cells[np.isin(peaks, list(chosen))], covering(chosen)
+    def climb(chosen: frozenset[int]) -> frozenset[int]:
+        better = max(filter(None, (chosen ^ {peak} for peak in passes)), key=worth)
+        return climb(better) if worth(better) > worth(chosen) else chosen
+
+    alone = max((frozenset([peak]) for peak in passes), key=worth)
+    return cells[np.isin(peaks, list(max(climb(alone), climb(frozenset(passes)), key=worth)))]
 
 
 def _blurs(lattice: Lattice, blur: int) -> Iterator[int]:
     while blur <= 4 * max(lattice.shape):
         yield blur
-        blur = 2 * blur + 1
+        blur += max(2, blur // 3)
 
 
 def _peaks(lattice: Lattice, cells: Ints) -> Ints:

@@ -2,7 +2,7 @@
 
 import cmath
 from collections.abc import Iterator
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import product
 from math import log, pi, sqrt
 from typing import NamedTuple
@@ -44,7 +44,7 @@ class Layout(NamedTuple):
     def _scale(self, lattice: Lattice, shape: Array, length: float) -> float:
         """By Newton's method, since the transits depend on the size."""
         ends = [(lattice.start, shape[0]), (lattice.end, shape[-1])]
-        transits = [(self.centre - complex(*point), complex(end)) for point, end in ends if point is not None]
+        transits = [(self.centre - complex(*point.tolist()), complex(end)) for point, end in ends if point is not None]
         scale = lattice.budget / length
         for _ in range(4 if transits else 0):
             legs = [(gap + scale * end, end) for gap, end in transits]
@@ -69,15 +69,17 @@ def _shape(pattern: Pattern, count: int, breadth: float) -> tuple[Array, float]:
 
 def best_layout(lattice: Lattice, pattern: Pattern) -> Layout:
     """Try a coarse range of layouts round each peak, and climb from the best."""
-    most = max({Pattern.PARALLEL: lattice.waypoints // 2, Pattern.SQUARE: lattice.waypoints - 1}.get(
-        pattern, (lattice.waypoints - 1) // len(_SECTOR)), 1)  # fmt: skip
-    starts = [
-        (max(_coarse(lattice, pattern, most, *seed), key=lambda layout: _worth(lattice, layout)), seed[2])
-        for seed in _seeds(lattice)
-    ]
+    most = max(_most(pattern, lattice.waypoints), 1)
+    starts = [(_coarse(lattice, pattern, most, *seed), seed[2]) for seed in _seeds(lattice)]
     starts.sort(key=lambda start: -_worth(lattice, start[0]))
     climbed = (_climb(lattice, layout, size, most) for layout, size in starts[:_REFINED])
-    return max(climbed, key=lambda layout: _worth(lattice, layout))
+    return max(climbed, key=partial(_worth, lattice))
+
+
+def _most(pattern: Pattern, waypoints: int) -> int:
+    if pattern is Pattern.PARALLEL:
+        return waypoints // 2
+    return (waypoints - 1) // (len(_SECTOR) if pattern is Pattern.SECTOR else 1)
 
 
 def _worth(lattice: Lattice, layout: Layout) -> float:
@@ -112,16 +114,15 @@ def _seeds(lattice: Lattice) -> Iterator[tuple[complex, float, float, float]]:
 
 def _coarse(
     lattice: Lattice, pattern: Pattern, most: int, centre: complex, heading: float, length: float, breadth: float
-) -> Iterator[Layout]:
+) -> Layout:
+    """First the best size, then the best way round."""
     counts = np.unique(np.geomspace(1, max(min(most, 2 * lattice.budget), 1), int(3 * log(most)) + 1).astype(int))
-    has_base = lattice.start is not None or lattice.end is not None
-    turns = (0, pi) if has_base else (0,)
-    sides = (1, -1) if has_base and pattern is Pattern.PARALLEL else (1,)
+    ratio = breadth / length if pattern is Pattern.PARALLEL else 0.0
+    sized = max((Layout(pattern, centre, heading, int(n), ratio) for n in counts), key=partial(_worth, lattice))
     # Legs along the rows or the columns fit a belief that is given cell by cell.
-    for course, turn, side, count in product((heading, round(2 * heading / pi) * pi / 2), turns, sides, counts):
-        yield Layout(
-            pattern, centre, course + turn, int(count), side * breadth / length * (pattern is Pattern.PARALLEL)
-        )
+    courses = (heading, round(2 * heading / pi) * pi / 2)
+    ways = product(courses, (0, pi), {ratio, -ratio})
+    return max((sized._replace(heading=a + b, breadth=side) for a, b, side in ways), key=partial(_worth, lattice))
 
 
 def _climb(lattice: Lattice, layout: Layout, size: float, most: int) -> Layout:

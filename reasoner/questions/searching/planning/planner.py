@@ -1,6 +1,6 @@
 """Tracks for several searchers. Each is planned in its own part of the sea, then again given what the others miss."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from math import degrees
@@ -20,8 +20,8 @@ from reasoner.questions.searching.planning.stints import Scene, Stint
 
 _CURVE = 24
 _ROUNDS = 3
-_STINTS = (1, 2, 4, 8)  # a cloud that spreads or splits as it drifts is followed in several
-_GAIN = 0.005  # of the success: a smaller one is not worth another round
+_STINTS = (3, 8)
+_GAIN = 0.02  # of the success: a smaller one is not worth another round, or more stints
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,13 +39,18 @@ def plan(problem: Problem, pattern: str | Sequence[str] = Pattern.FREE) -> Plan:
     stints = [_whole_stint(problem, searcher) for searcher in problem.searchers]
     territories = _territories(problem)
 
-    def divided(kinds: list[Pattern]) -> list[_Flown]:
-        return [_fly(s, kind, belief.mass * own) for s, kind, own in zip(stints, kinds, territories, strict=True)]
+    def planned(kinds: list[Pattern]) -> list[_Flown]:
+        team = [_fly(s, kind, belief.mass * own) for s, kind, own in zip(stints, kinds, territories, strict=True)]
+        rounds = _ROUNDS if len(team) > 1 else 0
+        return _improved(team, lambda at, left: _fly(stints[at], kinds[at], left), belief.mass, rounds)
 
-    boxed = [Pattern.PARALLEL if kind is Pattern.FREE else kind for kind in patterns]
-    team = _improved(stints, boxed, divided(boxed))
-    if boxed != patterns:
-        team = min(team, _improved(stints, patterns, divided(patterns)), key=lambda t: _left(belief.mass, t).sum())
+    def followed(at: int, left: Floats) -> _Flown:
+        return _follow(stints[at], team[at], left) if patterns[at] is Pattern.FREE else team[at]
+
+    team = planned([Pattern.PARALLEL if kind is Pattern.FREE else kind for kind in patterns])
+    if Pattern.FREE in patterns:
+        team = min(team, planned(patterns), key=lambda members: _left(belief.mass, members).sum())
+        team = _improved(team, followed, belief.mass, 1) if len(belief.changes) else team
     sorties = tuple(member.sortie for member in team)
     first, last = min(s.start_time for s in stints), max(s.end_time for s in stints)
     times = np.linspace(first, last, _CURVE + 1)
@@ -80,48 +85,47 @@ def _left(mass: Floats, team: Sequence[_Flown]) -> Floats:
     return left
 
 
-def _improved(stints: list[Stint], patterns: list[Pattern], team: list[_Flown]) -> list[_Flown]:
-    mass = stints[0].belief.mass
-    for _ in range(_ROUNDS if len(team) > 1 else 0):
+def _improved(team: list[_Flown], better: Callable[[int, Floats], _Flown], mass: Floats, rounds: int) -> list[_Flown]:
+    """Give each member in turn what the others miss, and take the `better` track if it is so."""
+    team = list(team)
+    for _ in range(rounds):
         gained = 0.0
-        for index, (stint, pattern) in enumerate(zip(stints, patterns, strict=True)):
+        for index, member in enumerate(team):
             left = _left(mass, team[:index] + team[index + 1 :])
-            fresh = _fly(stint, pattern, left)
-            if (gain := fresh.finds(left) - team[index].finds(left)) > 0:
+            fresh = better(index, left)
+            if (gain := fresh.finds(left) - member.finds(left)) > 0:
                 team[index], gained = fresh, gained + gain
-        if gained <= 2 * _GAIN * (mass.sum() - _left(mass, team).sum()):
+        if gained <= _GAIN * (mass.sum() - _left(mass, team).sum()):
             break
     return team
 
 
 def _fly(stint: Stint, pattern: Pattern, left: Floats) -> _Flown:
     """The best that one searcher can do for some mass. It stays at home if it can find none."""
-    best = _scored(stint, Sortie(stint.searcher, Track.flown([], 1), pattern))
-    for sortie in _sorties(stint, pattern, left):
-        fresh = _scored(stint, sortie)
-        if fresh.finds(left) <= best.finds(left) * (1 + _GAIN) + 1e-14 * left.sum():
+    scene = Scene.of(stint, left)
+    if scene is None:
+        return _scored(stint, np.empty((0, 2)), pattern)
+    if pattern is Pattern.FREE:
+        return _scored(stint, _free(scene), pattern)
+    layout = best_layout(scene.lattice, pattern)
+    points, drawn = scene.fly(layout.points, 6)
+    return _scored(stint, points, pattern, layout.spacing(drawn), degrees(layout.heading) % 360)
+
+
+def _follow(stint: Stint, best: _Flown, left: Floats) -> _Flown:
+    """A cloud that spreads or splits as it drifts is better followed in several stints."""
+    for count in (count for count in _STINTS if stint.waypoints >= 10 * count):
+        fresh = _scored(stint, _in_stints(stint, left, count), Pattern.FREE)
+        if fresh.finds(left) <= best.finds(left) * (1 + _GAIN):
             break
         best = fresh
     return best
 
 
-def _scored(stint: Stint, sortie: Sortie) -> _Flown:
-    return _Flown(sortie, miss_factors(stint.belief, sortie.track, stint.searcher.widths))
-
-
-def _sorties(stint: Stint, pattern: Pattern, left: Floats) -> Iterator[Sortie]:
-    searcher = stint.searcher
-    if (stint.water is not None and not stint.water.any()) or not (scene := Scene.of(stint, left)):
-        return
-    if pattern is not Pattern.FREE:
-        layout = best_layout(scene.lattice, pattern)
-        points, drawn = scene.fly(layout.points, 6)
-        yield Sortie(searcher, _timed(stint, points), pattern, layout.spacing(drawn), degrees(layout.heading) % 360)
-        return
-    yield Sortie(searcher, _timed(stint, _free(scene)), pattern)
-    for count in _STINTS[1:] if len(stint.belief.changes) else ():
-        if searcher.waypoints >= 10 * count:
-            yield Sortie(searcher, _timed(stint, _in_stints(stint, left, count)), pattern)
+def _scored(stint: Stint, points: Floats, pattern: Pattern, *layout: float | None) -> _Flown:
+    track = _timed(stint, points)
+    miss = miss_factors(stint.belief, track, stint.searcher.widths)
+    return _Flown(Sortie(stint.searcher, track, pattern, *layout), miss)
 
 
 def _free(scene: Scene) -> Floats:

@@ -91,7 +91,7 @@ class Scene:
         belief, searcher = stint.belief, stint.searcher
         widths, masses = _kinds(searcher.widths, left)
         mass = masses.sum(0)
-        if not mass.any():
+        if not mass.any() or (stint.water is not None and not stint.water.any()):
             return None
         arrive, leave = stint.on_scene(mass)
         drift = _drift(belief, mass, arrive, leave, searcher.speed)
