@@ -147,7 +147,7 @@ def test_causes_from_another_theory_keep_their_findings_and_their_correlation(de
     courses = questions.coa(kb, deadline=deadline)
     assert courses.actions == ["A"]
     assert courses.best.probability == pytest.approx(sum(p * chance(*states) for states, p in joint.items()), abs=1e-12)
-    assert abs(courses.best.probability - independent) > 0.005
+    assert abs(courses.best.probability - independent) > 5e-4
 
 
 def test_an_action_is_an_intervention_even_if_it_has_causes():

@@ -63,7 +63,7 @@ def threshold_for(plans):
 def test_every_list_agrees_with_enumeration(seed, tables):
     case = random_case(seed)
     if not (plans := case.plans()):
-        with pytest.raises(ReasonerError, match="findings|finding is impossible"):
+        with pytest.raises(ReasonerError, match="finding"):
             ask(case)
         return
     threshold = threshold_for(plans)

@@ -217,8 +217,9 @@ def _profiles(courses: "Courses") -> str:
 
 def _robustness(tested: "Robustness", threshold: float | None) -> str:
     lines = [
-        f"In {reports.counted(tested.trials, 'trial')} with every h and g moved by up to {tested.error:g}, the best plan:",
-        f"  stays ahead of the next {tested.rivals} in {tested.stays_best:.0%}, and gives up {tested.regret:.4f} on average",
+        f"In {reports.counted(tested.trials, 'trial')} with each h and g moved by up to {tested.error:g}, the plan:",
+        f"  is as good as any of the next {tested.rivals} in {tested.stays_best:.0%}",
+        f"  falls short of the best of them by {tested.regret:.4f} on average",
         f"  has a value from {tested.low:.4f} to {tested.high:.4f} in nine trials of ten",
     ]
     if tested.stays_feasible is not None:
@@ -247,7 +248,7 @@ def demonstration(style: Format) -> reports.Demonstration:
     if style is Format.TABLE:
         report = (
             "An invented net with illustrative strengths: eight ways to help recover a disabled survey vehicle.\n"
-            "The ROV and the lift line each do harm alone, and help only together. Sensitivity and greedy miss that.\n\n"
+            "The ROV and the lift line do harm alone and help only together. Sensitivity and greedy miss that.\n\n"
             f"{as_table(header, rows)}\n\n{_report(exact)}"
         )
 

@@ -68,6 +68,7 @@ def bounds_of(
     channels = max(len(slopes), len(levels))
     table = (np.array([0.0, 1.0]) - levels[:, None] + np.zeros((channels, 1)))[None]
     held, leans, position, was_cut = list[int](), dict[int, Floats](), len(stages.stages), False
+    unset = set(stages.order.tolist())  # a rule tightens the bound only if the table holds both of its switches
     kept: list[tuple[Floats, list[int], list[int], list[Floats]]] = []
     for switch, before in zip(stages.order[::-1].tolist(), stages.before[::-1].tolist(), strict=True):
         for at in reversed(range(before, position)):
@@ -83,7 +84,11 @@ def bounds_of(
             table, held = _expected(table, held, stage)
         position = before
         kept.append((table.ravel(), held, list(leans), list(leans.values())))
+        unset.remove(switch)
         if switch in held:
+            for other in sorted(unset.intersection(rules.both_ways[rules.both_ways[:, 0] == switch, 2].tolist())):
+                if other not in held and table.size <= most:
+                    table, held = np.concatenate([table, table]), [other, *held]
             table = _chosen(table, held, switch, rules, slopes * rules.prices[switch] - leans.pop(switch, 0))
             held = [other for other in held if other != switch]
     tables, scopes, leaning, rows = zip(*kept[::-1], strict=True)

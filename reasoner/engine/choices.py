@@ -50,6 +50,21 @@ class Rules:
         """The clashes, each listed under both of its switches."""
         return np.concatenate([self.clashes, np.roll(self.clashes, 2, axis=1)])
 
+    @cached_property
+    def implies(self) -> Flags:
+        """Row s has the switches that must be on if s is, itself among them."""
+        implies, count = np.eye(len(self.costs), dtype=bool), 0
+        pairs = self.both_ways[self.both_ways[:, 1] > self.both_ways[:, 3]][:, ::2].tolist()
+        while count < (count := np.count_nonzero(implies)):
+            for switch, other in pairs[::-1]:
+                implies[switch] |= implies[other]
+        return implies
+
+    def flipped(self, settings: Flags, switches: Ints) -> Flags:
+        """Each setting with one switch changed, and with it those that must follow."""
+        is_on = settings[np.arange(len(settings)), switches][:, None]
+        return np.where(is_on, settings & ~self.implies.T[switches], settings | self.implies[switches])
+
     def allow(self, settings: Flags) -> Flags:
         one, state, other, other_state = self.clashes.T
         clash = (settings[:, one] == state) & (settings[:, other] == other_state)

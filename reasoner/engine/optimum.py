@@ -7,13 +7,13 @@ has a good answer.
 
 import math
 import time
-from itertools import combinations
 
 import numpy as np
 
 from reasoner.engine.bounds import Bounds, bounds_of, least_entries
 from reasoner.engine.branching import Course, Descent
-from reasoner.engine.choices import TIE, Choice, Evaluator, Rules
+from reasoner.engine.choices import Choice, Evaluator, Rules
+from reasoner.engine.climbing import climb
 from reasoner.engine.shortlists import Best, Front, Shortlist
 from reasoner.engine.stages import Stages, stages_of
 from reasoner.model.arrays import Flags, Floats
@@ -34,9 +34,9 @@ class Optimiser:
         self._rules, self._evaluator, self._seed = rules, evaluator, choice.engine.settings.seed
         self._tree: _Tree | None = None
         entries = int(min(choice.engine.settings.memory / 32, _ALL_TABLES))
-        if (stages := stages_of(choice)) and (room := entries // least_entries(stages)):
-            if room >= len(_BELOW) + len(_ABOVE) or not stages.is_weighed:
-                self._tree = _Tree(stages, rules, entries)
+        stages = stages_of(choice)
+        if stages and least_entries(stages) * (len(_BELOW) + len(_ABOVE) if stages.is_weighed else 1) <= entries:
+            self._tree = _Tree(stages, rules, entries)
 
     @property
     def evaluations(self) -> int:
@@ -55,37 +55,18 @@ class Optimiser:
             ceiling = min(ceiling, tree.descend(shortlist, deadline, is_last))
             if ceiling == -np.inf or time.monotonic() > deadline:
                 return ceiling
-            self._climb(shortlist, time.monotonic() + (deadline - time.monotonic()) / 20, 3 * rounds)
+            climb(
+                shortlist,
+                self._evaluator,
+                self._seed,
+                time.monotonic() + (deadline - time.monotonic()) / 20,
+                3 * rounds,
+            )
             idle = self._evaluator.worths(np.zeros((1, len(self._rules.costs)), bool))[0]
             tree.sharpen(shortlist, idle)
             rounds += 1
-        self._climb(shortlist, deadline, 30)
+        climb(shortlist, self._evaluator, self._seed, deadline, 30)
         return ceiling
-
-    def _climb(self, shortlist: Shortlist, deadline: float, restarts: int) -> None:
-        """Change one switch or two while that helps: from the best setting so far, and then from others near it."""
-        count, rng, leader = len(self._rules.costs), np.random.default_rng(self._seed), Best(self._rules, 1)
-        leader.add(shortlist.settings, shortlist.worths)
-        moves = [np.arange(count)[:, None]]
-        if 1 < count <= 100 and count**2 * self._evaluator.products < 10 * _SLICE:
-            moves.append(np.array(list(combinations(range(count), 2))))
-        size = int(np.clip(10 * _SLICE / (self._evaluator.products + 1), 1, 256))
-        batches = [some[first : first + size] for some in moves for first in range(0, len(some), size)]
-        for restart in range(restarts + 1):
-            here = leader.settings[0] if len(leader.worths) else np.zeros(count, bool)
-            here, worth, tried, in_vain = here ^ (rng.random(count) < 0.25 * bool(restart)), -np.inf, 0, 0
-            while in_vain < len(batches):
-                flips = batches[tried % len(batches)]
-                near = np.tile(here, (len(flips), 1))
-                near[np.arange(len(flips))[:, None], flips] ^= True
-                near = near[self._rules.allow(near)]
-                worths, tried, in_vain = self._evaluator.worths(near), tried + 1, in_vain + 1
-                shortlist.add(near, worths)
-                leader.add(near, worths)
-                if time.monotonic() > deadline:
-                    return
-                if (worths > worth + TIE).any():
-                    here, worth, in_vain = near[np.nanargmax(worths)], np.nanmax(worths), 0
 
 
 class _Tree:

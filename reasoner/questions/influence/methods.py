@@ -103,7 +103,8 @@ def _exhaustive(search: Search) -> None:
 def _every_plan(menu: Menu, at_once: int) -> Iterator[Flags]:
     """In batches. An action has one option for each of its steps, and one more: never."""
     options = [len(own) + 1 for own in menu.switches.values()]
-    if (count := math.prod(options)) > MOST_EXHAUSTED:
+    count = math.prod(options)
+    if count > MOST_EXHAUSTED:
         raise TooLargeError(
             f"there are about 10^{math.log10(count):.0f} plans, and trying them all has a limit of "
             f"{MOST_EXHAUSTED:,}. Use the default method"
@@ -130,7 +131,7 @@ def _sensitivity(search: Search) -> None:
     search.swings = {problem.actions[i].name: (off, on) for i, (off, on) in zip(free, swings.tolist(), strict=True)}
     gains, setting = np.diff(np.nan_to_num(swings, nan=-1)).ravel(), menu.least
     for row in np.argsort(-gains, kind="stable").tolist():
-        more = setting | menu.setting([problem.actions[free[row]]])
+        more = setting | menu.rules.implies[free[row]]
         if gains[row] > TIE and menu.rules.allow(more[None])[0]:
             setting = more
     search.offer(setting[None], search.evaluator.worths(setting[None]))
@@ -141,8 +142,7 @@ def _greedy(search: Search) -> None:
     """Add the best remaining action for as long as the worth rises, or stays at the threshold."""
     menu, setting, worth = search.menu, search.menu.least, np.nan_to_num(search.idle, nan=-1)
     search.offer(setting[None], np.array([search.idle]))
-    each = np.array([menu.setting([action]) for action in menu.problem.actions])
-    while len(more := (more := setting | each[~setting])[menu.rules.allow(more)]):
+    while len(more := (more := setting | menu.rules.implies[~setting])[menu.rules.allow(more)]):
         worths = np.nan_to_num(search.evaluator.worths(more), nan=-1)
         if worths.max() <= worth + TIE and worths.max() < search.floor * (1 - TIE):
             return

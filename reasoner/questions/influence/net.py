@@ -113,9 +113,8 @@ class Net:
             if (twin := first.setdefault((arc.cause, arc.effect, arc.delay), arc)) is not arc:
                 raise ModelError(f"the arc {arc} repeats {twin}, and would count twice. Remove one")
         if cycle := _cycle(arc for arc in self.arcs if not arc.delay):
-            raise ModelError(
-                f"there is a cycle without delay: {listing(map(str, cycle), most=12)}. Remove an arc, or give one a delay"
-            )
+            arcs = listing(map(str, cycle), most=12)
+            raise ModelError(f"there is a cycle without delay: {arcs}. Remove an arc, or give one a delay")
 
 
 def _statements(kb: KnowledgeBase) -> dict[str, _Said]:

@@ -18,9 +18,11 @@ from reasoner.engine.choices import Evaluator, Rules
 from reasoner.engine.shortlists import Shortlist
 from reasoner.graph.vocabulary import reach
 from reasoner.model.arrays import Flags, Floats
-from reasoner.model.errors import QueryError
+from reasoner.model.errors import QueryError, TooLargeError
 from reasoner.questions.influence.net import Event
 from reasoner.questions.influence.problem import Problem, timed_name
+
+MOST_SWITCHES = 5000
 
 Starts: TypeAlias = dict[Event, int]
 """The step from which each action that is taken holds. Without time, that is 0."""
@@ -58,6 +60,11 @@ class Menu:
     def __init__(self, problem: Problem, budget: float) -> None:
         self.problem, self.grid = problem, _grid(problem)
         self.nodes = [(action.term, step) for action, steps in self.grid.items() for step in steps]
+        if len(self.nodes) > MOST_SWITCHES:
+            raise TooLargeError(
+                f"there are {len(self.nodes):,} actions, counting each at every step at which it matters, and the "
+                f"limit is {MOST_SWITCHES:,}"
+            )
         ends = np.cumsum([0, *map(len, self.grid.values())]).tolist()
         self.switches = {action: range(*span) for action, span in zip(self.grid, pairwise(ends), strict=True)}
         costs = np.zeros(len(self.nodes))
@@ -77,22 +84,11 @@ class Menu:
                 if problem.deadline is not None and step < action.numbers.get("earliest", 0) and not is_taken:
                     yield switch, 1, switch, 1
 
-    def setting(self, actions: Iterable[Event]) -> Flags:
-        """These actions, with all that they require, from their first steps on."""
-        setting = np.zeros(len(self.nodes), bool)
-        for action in reach(actions, lambda action: action.requires):
-            setting[self.switches[action]] = True
-        return setting
-
     @cached_property
     def least(self) -> Flags:
         """The switches that must be on, since their actions are known to have been taken."""
         one, state, other, other_state = self.rules.clashes.T
-        setting = np.zeros(len(self.nodes), bool)
-        setting[one[(one == other) & (state == 0)]] = True
-        while len(fresh := other[setting[one] & ~setting[other] & (state > other_state)]):
-            setting[fresh] = True
-        return setting
+        return self.rules.implies[one[(one == other) & (state == 0) & (other_state == 0)]].any(axis=0)
 
     @cached_property
     def _owners(self) -> list[tuple[Event, int]]:

@@ -1,6 +1,7 @@
 """A net and a question about it, grounded: which events are actions, what is valued, and what has been observed."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import Any
@@ -17,7 +18,7 @@ from reasoner.model.errors import FindingError, QueryError, TooLargeError, listi
 from reasoner.model.network import CONSTANT, CUT, SOFT
 from reasoner.questions.influence.net import Event, Net
 
-MOST_NODES = 100_000
+MOST_NODES, _MANY_ARCS = 100_000, 20
 OCCURS, OCCURS_AT = term_of("mar:occurs"), term_of("influence:occursAt")
 _SHIPPED = {OCCURS: term_of("influence:StaticEvents"), OCCURS_AT: term_of("influence:TimedEffects")}
 
@@ -33,8 +34,8 @@ class Problem:
         self.deadline, self.steps = deadline, range((deadline or 0) + 1)
         if len(net.events) * len(self.steps) > MOST_NODES:
             raise TooLargeError(
-                f"{len(net.events):,} events over {len(self.steps):,} steps are past the limit of {MOST_NODES:,} nodes. "
-                "Give an earlier deadline, or count delays in longer steps"
+                f"{len(net.events):,} events over {len(self.steps):,} steps are past the limit of {MOST_NODES:,} "
+                "nodes. Give an earlier deadline, or count delays in longer steps"
             )
         self.goal = self._chosen_goal(goal)
         valued = [event for event in net.events if event.numbers.get("utility")]
@@ -65,7 +66,16 @@ class Problem:
         events = self.net.events
         timed = [] if self.deadline is None else [(event.term, step) for event in events for step in self.steps]
         static = [(event.term, 0) for event in events if not timed or event not in self.net.effects]
-        return ground(self._kb, {OCCURS: static, OCCURS_AT: timed}, self._findings, facts)
+        try:
+            return ground(self._kb, {OCCURS: static, OCCURS_AT: timed}, self._findings, facts)
+        except TooLargeError:
+            ((effect, count),) = Counter(arc.effect for arc in self.net.arcs).most_common(1)
+            if count <= _MANY_ARCS:
+                raise
+            raise TooLargeError(
+                f"{count:,} arcs run into {effect.name}, and its table is too large. Keep to about {_MANY_ARCS}, by "
+                "gathering related causes under effects of their own"
+            ) from None
 
     def _chosen_actions(self) -> list[Event]:
         """Those that are said to be, and the roots about which nothing says otherwise."""
