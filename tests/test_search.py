@@ -27,7 +27,7 @@ from searches import (
 
 import reasoner
 from reasoner.model.errors import InputError, QueryError
-from reasoner.questions.searching import Prior, sweeps
+from reasoner.questions.searching import Prior, stage, sweeps
 
 EARTH = Geod(ellps="WGS84")
 # Cells of 1,000 m about (0, 0). A datum lies in the middle of one, and a track crosses that from side to side.
@@ -97,13 +97,19 @@ def test_the_most_particular_width_holds_and_sensors_add(more, miles):
     assert result.assignments[0].mean_width == pytest.approx(0.95 * miles * NM)
 
 
-def test_too_many_worlds_are_sampled(monkeypatch):
-    parts = CELLS, HERE, SONAR, *(sortie(f"pass{n}", ACROSS) for n in range(3))
+@pytest.mark.parametrize(("module", "limit", "most"), [(sweeps, "MOST_WORLDS", 500), (stage, "MOST_MASSES", 500)])
+def test_too_many_worlds_are_sampled(monkeypatch, module, limit, most):
+    sonars = (
+        f":s{n} a mar:Sonar ; mar:installedOn :boat ; mar:sweepWidth {2**n / 1e4} ; search:sensorReliability 0.6 ."
+        for n in range(9)
+    )
+    parts = CELLS, HERE, *sonars, sortie("first", ACROSS)
     exact = planned(*parts)
-    monkeypatch.setattr(sweeps, "_enumerated", lambda *_: None)
+    monkeypatch.setattr(module, limit, most)
     sampled = planned(*parts)
-    assert sampled.method == "sampled"
-    assert sampled.earlier == pytest.approx(exact.earlier, abs=0.01)
+    assert (exact.method, sampled.method) == ("exact", "sampled")
+    assert sampled.earlier == pytest.approx(exact.earlier, abs=0.005)
+    assert sampled.success == pytest.approx(exact.success, abs=3 * sampled.standard_error)
 
 
 def test_scenarios_share_their_weight_and_a_clue_takes_its_own():

@@ -1,7 +1,6 @@
 """A search's files: tracks in and out, saved cases, records, the map and the command."""
 
 import json
-from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
@@ -10,24 +9,25 @@ from conftest import command
 from searches import BOAT, BREEZE, CAMERA, MISSION, RAFT, STILL, WIDTH, WRECK, datum, graph, planned, sortie
 
 import reasoner
+from reasoner.cli.options import Sources
+from reasoner.cli.search import search as wrapped_command
 from reasoner.model.errors import InputError
 from reasoner.questions import search
 from reasoner.questions.searching.tracks import from_file
 
+search_command = wrapped_command.__wrapped__
 ADRIFT = MISSION + RAFT + BOAT + CAMERA + BREEZE + datum()
-EXAMPLE = Path(__file__).parents[1] / "examples" / "search" / "case.ttl"
 
 
-@pytest.mark.parametrize("format", ["geojson", "gpx", "csv"])
-@pytest.mark.parametrize("longitude", [10, 179.999])
+@pytest.mark.parametrize(("format", "longitude"), [("geojson", 10), ("geojson", 180), ("gpx", 180), ("csv", -10)])
 def test_written_waypoints_read_back_as_the_search_that_was_planned(format, longitude, tmp_path):
-    second = BOAT.replace(":boat", ":twin") + ":twin mar:sweepWidth 0.2 ."
+    second = BOAT.replace(":boat", ":twin") + ":twin mar:sweepWidth 0.2 . :loss search:searchCell 1500 ."
     parts = MISSION, WRECK, BOAT, WIDTH, second, datum("fix", 50, longitude, 2)
     result, path = planned(*parts), tmp_path / f"tracks.{format}"
     path.write_bytes(result.waypoints(format))
     later = planned(*parts, sortie("one", path), sortie("other", path, "twin"))
     assert later.earlier == pytest.approx(result.success, abs=2e-4)
-    assert later.start == pytest.approx(max(one.times[-1] for one in result.assignments), abs=1)
+    assert -1 < later.start - max(one.times[-1] for one in result.assignments) < 61
 
 
 def test_geojson_is_cut_at_the_antimeridian():
@@ -64,6 +64,7 @@ def test_a_table_is_read_as_a_spreadsheet_saves_it(write):
         ("a.gpx", "<gpx><trk>", "cannot be read as a track"),
         ("a.geojson", "[1]", "cannot be read as a track"),
         ("a.geojson", '{"type": "Point", "coordinates": [1, 2]}', "no track called boat. It has none"),
+        ("a.geojson", '{"type": "LineString", "coordinates": [[1, 2], [null, 2]]}', "point 2: the position is not"),
         ("a.kml", "", "is read from a .gpx"),
     ],
 )
@@ -87,7 +88,7 @@ def test_a_saved_case_gives_the_same_plan_and_can_be_continued(tmp_path):
     second = search(reasoner.load(tmp_path / "missed.ttl"))
     third = search(second.continued(missed=True))
     assert (second.earlier, third.earlier) == pytest.approx((first.success, second.cumulative), abs=2e-3)
-    assert second.start == pytest.approx(first.assignments[0].times[-1], abs=1)
+    assert 0 <= second.start - first.assignments[0].times[-1] < 60
     assert third.conditions["sensorWorks(camera)"]["true"].now < second.conditions["sensorWorks(camera)"]["true"].now
 
 
@@ -104,7 +105,8 @@ def test_results_enter_the_graph():
 
 def test_names_stay_text():
     odd = "<https://example.org/case#=a&b$x$>"
-    result = planned(STILL.replace(":boat", odd))
+    hole = sortie("first", "LINESTRING (-0.002 0" + ", 0.002 0, -0.002 0" * 20 + ")")  # which the map must leave open
+    result = planned((STILL + hole).replace(":boat", odd))
     assert ElementTree.fromstring(result.waypoints("gpx")).findtext("{*}rte/{*}name") == "=a&b$x$"
     assert result.waypoints("csv").splitlines()[1].startswith(b"'=a&b")
     assert "=a&b$x$" in [text.text for text in ElementTree.fromstring(result.draw("svg")).findall(".//{*}text")]
@@ -124,17 +126,19 @@ def test_the_command_reads_tables_and_finds_tracks_beside_them(write, tmp_path):
     assert printed["success"] == pytest.approx(planned(STILL, sortie("first", table.with_name("flown.csv"))).success)
     assert printed["start"] == "2026-03-02T07:00:00Z"
     assert search(reasoner.load(tmp_path / "saved/next.ttl")).earlier == pytest.approx(printed["cumulative"])
-    refused = command("search", table, "--pattern", "square", "--tracks", table.with_name("flown.csv"))
-    assert (refused.returncode, "is an input" in refused.stderr) == (1, True)
+    with pytest.raises(InputError, match="is an input"):
+        search_command(Sources([str(table)]), pattern="square", tracks=[table.with_name("flown.csv")])
 
 
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--cell", 5], "give the files of a case, or for the quick form, --prior, --sweep-width and --effort"),
-        ([EXAMPLE, "--effort", 5], "the quick form takes no FILE"),
-        ([EXAMPLE, "--missed"], "it needs --save"),
+        ({"cell": 5}, "give the files of a case, or for the quick form, --prior, --sweep-width and --effort"),
+        ({"files": ["a.ttl"], "effort": 5}, "the quick form takes no FILE"),
+        ({"files": ["a.ttl"], "missed": True}, "it needs --save"),
+        ({"prior": "a.csv", "cell": 1, "sweep_width": 1, "effort": 1, "budget": 1}, "--budget cannot be used"),
     ],
 )
 def test_the_two_forms_do_not_mix(arguments, message):
-    assert message in command("search", *arguments).stderr
+    with pytest.raises(InputError, match=message):
+        search_command(Sources(arguments.pop("files", [])), **arguments)

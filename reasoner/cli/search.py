@@ -152,9 +152,11 @@ def _report(result: "SearchPlan") -> str:
         for one in result.assignments
     ]
     lines = [f"Success {result.success:.3f}. No tracks in the same time could pass {result.bound:.3f}."]
+    quarters = [round((len(result.times) - 1) * n / 4) for n in (1, 2, 3)]
+    marks = (f"{result.curve[i]:.3f} by {(result.times[i] - result.start) / HOUR:.1f} h" for i in quarters)
+    lines += [f"It is {listing(marks)}."]
     if result.sorties:
         lines += [f"The earlier searches had {result.earlier:.3f}, so with this one it is {result.cumulative:.3f}."]
-    lines += [f"Over time: {output.sparkline(result.curve[:: -(-len(result.curve) // 40)])}"]
     parts = [
         f"Search plan for {printable(result.case.mission.name)}, from {format_time(result.start)}. "
         "It is for a person, and commands nothing.\nThe shipped sweep widths and probabilities are illustrative.",
@@ -177,7 +179,9 @@ def _lessons(result: "SearchPlan") -> str:
 def _notes(result: "SearchPlan") -> list[str]:
     how = f"Chances are {result.method}, on cells of {result.cell:,g} m"
     if result.particles:
-        how += f" with {result.particles:,} particles. The standard error is at most {result.standard_error:.3f}"
+        how += f" with {result.particles:,} particles"
+    if result.standard_error:
+        how += f". The standard error is at most {result.standard_error:.3f}"
     notes = {
         f"{how}.": True,
         "The sensors have too many joint states to count, so those are sampled.": result.are_worlds_sampled,
@@ -209,7 +213,8 @@ def demonstration(style: Format) -> reports.Demonstration:
     else:
         story = (
             "An invented case. A fishing boat is overdue, and a cutter and a drone look for its drifting raft.\n"
-            "Two stages miss. Then a ship reports that it saw a flare in the night, to the south of the search."
+            "Two stages miss. Then a ship reports that it saw a flare in the night, to the south of the search.\n"
+            "That takes weight from where they looked, so the first two stages count for less."
         )
         paper_tables = (f"{title}\n\n{as_table(names, table)}" for title, names, table in experiments())
         report = "\n\n".join(

@@ -77,17 +77,18 @@ def read_case(kb: KnowledgeBase, prior: Prior | None, settings: dict[str, Any]) 
     given = {name: [value] for name, value in settings.items() if value is not None}
     mission, objects = replace(stated, values=stated.values | given), read_objects(facts)
     frame, datums = read_datums(facts, mission, objects, [_as_datum(prior, mission, objects)] if prior else [])
-    airborne = {thing.iri for thing in facts.things("?it a mar:AirVehicle")}
+    airborne = {iri for (iri,) in ask(kb, "SELECT ?it { ?it a mar:AirVehicle }")}
+    shared = {name: values for name, values in stated.values.items() if name in ("searchPattern", "waypointLimit")}
     units = [
-        _unit(replace(thing, values=thing.values | given), frame, thing.iri in airborne)
+        _unit(replace(thing, values=shared | thing.values | given), frame, thing.iri in airborne)
         for thing in facts.things(_ASSIGNED.format(mission.iri))
     ]
     if not units:
         raise mission.fault("the case has no searcher. State that a vehicle is mar:assignedTo it")
     flown = sorted(_sorties(facts, frame, [unit.iri.name for unit in units]), key=lambda sortie: sortie.period)
-    starts = [] if "searchStart" in given else [sortie.period[1] for sortie in flown]
+    starts = [] if "searchStart" in given else [60.0 * math.ceil(sortie.period[1] / 60) for sortie in flown]
     start = max(starts + ([mission.time("searchStart")] if "searchStart" in mission or not starts else []))
-    return Case(facts, mission, frame, float(math.ceil(start)), objects, datums, units, flown, Weather(facts, mission))
+    return Case(facts, mission, frame, start, objects, datums, units, flown, Weather(facts, mission))
 
 
 def _mission(facts: Facts) -> Thing:

@@ -10,10 +10,10 @@ from matplotlib.ticker import MaxNLocator
 from reasoner.exchange.page import FAINT, INK, MARGIN, Page
 from reasoner.graph.times import format_time
 from reasoner.model.arrays import Array, Floats
-from reasoner.questions.searching import priors
 from reasoner.questions.searching.facts import HOUR, NAUTICAL_MILE
 from reasoner.questions.searching.planning import Grid, Track
 from reasoner.questions.searching.planning.detection import spread
+from reasoner.sea.drift_kernel import OUTSIDE, STRANDED
 from reasoner.sea.grids import wrapped
 
 if TYPE_CHECKING:
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
 _REGIONS = {0.99: "#fdf3d8", 0.9: "#fbdf9d", 0.75: "#f8bd6b", 0.5: "#ee9247"}
 _SEARCHERS = ("#0060a8", "#00805c", "#8e2f8e", "#1b2430", "#3aa0d8", "#a8200d")
-_SEA, _LAND, _RULE, _FLOWN = "#f5f9fc", "#d5d8cf", "#cfd5dc", "#8a939ecc"
-_WIDTH, _AXIS, _CELLS = 760, 40, 120
+_SEA, _LAND, _RULE, _FLOWN = "#eef5fb", "#d5d8cf", "#cfd5dc", "#8a939ecc"
+_WIDTH, _AXIS, _CELLS, _LISTED = 760, 40, 120, 10
 
 
 def draw_stages(stages: Sequence["SearchPlan"], format: str) -> bytes:
@@ -42,12 +42,16 @@ def draw_stages(stages: Sequence["SearchPlan"], format: str) -> bytes:
     bottom = top + side + 32
     _legend(page, bottom, colours, any(stage.case.flown for stage in stages))
     if is_single:
-        _curves(page, stages, MARGIN + side + 2.4 * _AXIS, top, _WIDTH - side - 2.4 * _AXIS, side * 0.55)
+        left = MARGIN + side + 2.4 * _AXIS
+        _curves(page, stages, left, top, _WIDTH + MARGIN - left, side * 0.55)
+        _roster(page, stages[0], left, top + side * 0.55 + 50)
     else:
         _curves(page, stages, MARGIN + _AXIS, bottom + 56, _WIDTH - _AXIS, 120)
         bottom += 186
-    note = "Shading shows the smallest regions that hold the object with each probability, halfway through the stage, "
+    note = "Each shade holds the object with that probability, halfway through the stage and "
     note += f"given the earlier misses. The bound is what no tracks could pass. Chances are {stages[-1].method}."
+    note += " The curve steps down where a clue shows that some of the search was in the wrong place." * (not is_single)
+    note += " Land is grey, and white is outside the forcing." * stages[0].forcing.has_land
     lines = page.wrap(note, _WIDTH, 3)
     page.lines(MARGIN, bottom + 32 + 6 * len(lines), lines, colour=FAINT)
     return page.save(_WIDTH + 2 * MARGIN, bottom + 32 + 12 * len(lines) + MARGIN)
@@ -66,12 +70,14 @@ def _cloud(stage: "SearchPlan") -> tuple[Floats, Floats]:
 
 
 def _view(stages: Sequence["SearchPlan"]) -> Grid:
-    """A square that holds the tracks, the datums and nearly all the probability."""
+    """A square that holds nearly all the probability, and the tracks and datums that are near it."""
     parts = []
     for stage in stages:
         points, weights = _cloud(stage)
-        parts += [np.quantile(points, [0.002, 0.998], axis=0, weights=weights, method="inverted_cdf")]
-        parts += [one.track.points for one in stage.plan.sorties] + [datum.centre for datum in stage.case.datums]
+        box = np.quantile(points, [0.002, 0.998], axis=0, weights=weights, method="inverted_cdf")
+        others = [one.track.points for one in stage.plan.sorties] + [datum.centre for datum in stage.case.datums]
+        near = np.ptp(box, axis=0).max() / 3 + 10 * stage.cell
+        parts += [box, np.clip(np.vstack(others), box[0] - near, box[1] + near)]
     low, high = np.vstack(parts).min(axis=0), np.vstack(parts).max(axis=0)
     side = 1.08 * (high - low).max() + 2 * stages[0].cell
     west, south = (low + high - side) / 2
@@ -87,25 +93,31 @@ class _Map:
 
     def draw(self, colours: dict[str, str]) -> None:
         page, stage, view = self.page, self.stage, self.view
-        page.rectangle(self.left, self.top, self.side, self.side, _SEA)
+        states = stage.forcing.states(stage.start, *stage.case.frame.degrees(view.centres())).reshape(view.shape)
+        self._fill(states != OUTSIDE, 0.5, _SEA)
         density = self._density()
         ordered = np.sort(density, axis=None)[::-1]
         for share, colour in _REGIONS.items():
             self._fill(density, 0.999 * ordered[np.searchsorted(ordered.cumsum(), share * ordered.sum())], colour)
-        self._fill(priors.land(stage.case, stage.forcing, view.centres()).reshape(view.shape), 0.5, _LAND)
+        self._fill(states == STRANDED, 0.5, _LAND)
         self._graticule()
         for track in (track for sortie in stage.case.flown for track in sortie.tracks):
             self._track(track, _FLOWN, 0.5)
         for sortie in stage.plan.sorties:
             if sortie.track.length:
                 self._track(sortie.track, colours[sortie.searcher.name], 0.9 + self.side / 1000)
-                ((x, y),) = self._placed(view.scaled(sortie.track.points[:1]))
-                _dot(page, x, y, colours[sortie.searcher.name])
-        for datum in stage.case.datums[:20]:
+                if view.index(sortie.track.points[0]) >= 0:
+                    _dot(page, *self._placed(view.scaled(sortie.track.points[:1]))[0], colours[sortie.searcher.name])
+        for datum in [datum for datum in stage.case.datums if view.index(datum.centre) >= 0][: 2 * _LISTED]:
             ((x, y),) = self._placed(view.scaled([datum.centre]))
             _diamond(page, x, y)
-            is_right = x > self.left + self.side / 2
-            page.text(x + (-6 if is_right else 6), y - 6, page.wrap(datum.name, 90, 1)[0], 7, align=is_right)
+            name = page.wrap(datum.name, 90, 1)[0]
+            # Outward, where there are fewer tracks, but within the map.
+            width = page.measure(name, 7)
+            start = x - 5 - width if x < self.left + self.side / 2 else x + 5
+            start = min(max(start, self.left + 2), self.left + self.side - width - 2)
+            page.rectangle(start - 1, y - 11.5, width + 2, 9, "#ffffffc0")
+            page.text(start, y - 7, name, 7)
         self._scale()
         page.rectangle(self.left, self.top, self.side, self.side, "none", FAINT, 0.6)
 
@@ -113,7 +125,7 @@ class _Map:
         """Smoothed over a cell of the plan, or enough to hide the noise of particles."""
         (points, weights), view = _cloud(self.stage), self.view
         density = np.bincount(view.index(points) + 1, weights, view.size + 1)[1:].reshape(view.shape).astype(float)
-        side = 3 if self.stage.particles else max(self.stage.cell / view.cell, 2)
+        side = 45 / self.stage.particles**0.25 if self.stage.particles else max(self.stage.cell / view.cell, 2)
         return spread(spread(spread(density, side), side), side)
 
     def _fill(self, values: Array, level: float, colour: str) -> None:
@@ -121,7 +133,7 @@ class _Map:
         contours = contour_generator(centres, centres, np.pad(values.astype(float), 1, "edge"), fill_type="OuterOffset")
         for points, offsets in zip(*contours.filled(level, np.inf), strict=True):
             # Going back to the start after each hole makes one outline of them all.
-            self.page.shape(self._placed(np.insert(points, offsets[1:], points[0], axis=0)), colour)
+            self.page.shape(self._placed(np.insert(points, offsets[1:].astype(int), points[0], axis=0)), colour)
 
     def _line(self, points: Floats, colour: str, pen: float) -> list[tuple[float, float]]:
         """Draw the stretches that are in view, and return the first point that is."""
@@ -135,7 +147,11 @@ class _Map:
     def _track(self, track: Track, colour: str, pen: float) -> None:
         is_cut = (self.view.index(track.points) < 0).any()
         self._line(
-            track.at(np.linspace(track.times[0], track.times[-1], 4000)) if is_cut else track.points, colour, pen
+            track.at(np.union1d(track.times, np.linspace(track.times[0], track.times[-1], 4000)))
+            if is_cut
+            else track.points,
+            colour,
+            pen,
         )
 
     def _graticule(self) -> None:
@@ -181,7 +197,7 @@ def _legend(page: Page, y: float, colours: dict[str, str], has_flown: bool) -> N
         page.text(x + 18, y, f"{share:.0%}")
         x += 50
     _diamond(page, x + 7, y)
-    page.text(x + 15, y, "datum, where it was then")
+    page.text(x + 15, y, "datum, at its own time")
     if has_flown:
         page.stroke([(x + 135, y), (x + 151, y)], _FLOWN, 0.8)
         page.text(x + 155, y, "already searched")
@@ -192,6 +208,25 @@ def _legend(page: Page, y: float, colours: dict[str, str], has_flown: bool) -> N
         _dot(page, x + 2, y + 15, colour)
         page.text(x + 20, y + 15, text)
         x += page.measure(text) + 34
+
+
+def _roster(page: Page, stage: "SearchPlan", left: float, top: float) -> None:
+    rows = [
+        (
+            one.searcher,
+            one.pattern,
+            f"{one.duration / HOUR:.1f}",
+            f"{one.length / NAUTICAL_MILE:,.0f}",
+            f"{one.success:.1%}",
+        )
+        for one in stage.assignments
+    ]
+    if len(rows) > _LISTED:
+        rows[_LISTED - 1 :] = [(f"and {len(rows) - _LISTED + 1} more", "", "", "", "")]
+    for i, cells in enumerate([("searcher", "pattern", "hours", "NM", "finds it"), *rows]):
+        for cell, x, align in zip(cells, (0, 85, 160, 195, 244), (0, 0, 1, 1, 1), strict=True):
+            page.text(left + x, top + 14 * i, page.wrap(cell, 80, 1)[0], colour=INK if i else FAINT, align=align)
+    page.stroke([(left, top + 7), (left + 244, top + 7)], _RULE, 0.5)
 
 
 def _curves(page: Page, stages: Sequence["SearchPlan"], left: float, top: float, width: float, height: float) -> None:

@@ -89,14 +89,16 @@ class SearchPlan(Result):
             for cause, states in before.items()
         }
 
-        self.particles, self.standard_error, self.stranded, self.uncovered = 0, 0.0, 0.0, 0.0
+        self.particles, self.stranded, self.uncovered = 0, 0.0, 0.0
+        coarseness = 1 / worlds.draws if worlds.draws else 0.0
         if isinstance(prior, Particles):
             weights, end = known.mass.sum(axis=0), prior.steps((case.start, self.times[-1])).stop - 1
             self.particles, self.stranded = prior.size, float(weights @ prior.stranded(case.start))
             self.uncovered = float(weights @ prior.outside[end])
-            # As if each particle were found or not, which is the most that it can be.
-            self.standard_error = math.sqrt(max(self.success * (1 - self.success), 0) * (weights @ weights))
-        self.are_worlds_sampled = not worlds.is_exact
+            coarseness += weights @ weights
+        # As if each draw were either found or not, which is the most that it can be.
+        self.standard_error = math.sqrt(max(self.success * (1 - self.success), 0) * coarseness)
+        self.are_worlds_sampled = bool(worlds.draws)
         has_cells = any(datum.points and datum.points.has_cells for datum in case.datums)
         self.method = "sampled" if self.particles or has_cells or self.are_worlds_sampled else "exact"
 

@@ -49,7 +49,8 @@ def saved_graph(case: Case, cell: float, missed: Sequence[Assignment], folder: P
     settings |= {name: mission.number(name) for name in ("driftError", "driftErrorTime")}
     settings |= {"searchBudget": mission.number("searchBudget")} if "searchBudget" in mission else {}
     settings |= {
-        FILES[kind]: os.path.relpath(text, folder) if folder else text for kind, text in case.weather.files.items()
+        FILES[kind]: os.path.relpath(text, folder.resolve()) if folder else text
+        for kind, text in case.weather.files.items()
     }
     for name, value in settings.items():
         state(mission.iri, search[name], value)
@@ -62,8 +63,9 @@ def saved_graph(case: Case, cell: float, missed: Sequence[Assignment], folder: P
             if datum.points.time:
                 state(datum.thing.iri, mar.datumTime, moment(seconds(datum.points.time)))
     for unit in case.units:
-        state(unit.iri, search.searchPattern, str(unit.pattern))
-        state(unit.iri, search.waypointLimit, unit.waypoints)
+        for name, value in (("searchPattern", str(unit.pattern)), ("waypointLimit", unit.waypoints)):
+            if name in mission:
+                state(unit.iri, search[name], value)
     for flown in case.flown:
         state(flown.iri, search.flownTrack, as_wkt(flown.lines))
 

@@ -15,13 +15,13 @@ from reasoner.questions.searching.datums import Prior
 from reasoner.questions.searching.facts import HOUR
 from reasoner.questions.searching.misses import Updated, hypotheses, pass_of, update
 from reasoner.questions.searching.planning import Grid, Problem, Searcher, plan, success_curve
-from reasoner.questions.searching.planning.problem import MAX_MASSES
 from reasoner.questions.searching.priors import Particles, Still
 from reasoner.questions.searching.result import SearchPlan
 from reasoner.questions.searching.sweeps import Pass, Worlds, infer_worlds
 from reasoner.sea.drift_forcing import Forcing
 
 MOST_PARTICLES = 2_000_000
+MOST_MASSES = 25_000_000  # the planner holds about 15 arrays of this size
 _SCOUTS = 2_000
 _ACROSS_STILL, _ACROSS_DRIFTING = 200, 80  # the most cells across the belief, unless the case states their size
 _PLANNING, _SCORING, _SCOUTING = range(3)
@@ -122,7 +122,7 @@ class _Stage:
         return Grid.around(np.vstack([points, *(starts if forcing.has_land else [])]), self.cell, self.margin)
 
     def _affordable(self, places: int) -> Worlds:
-        most = max(MAX_MASSES // places, 1)
+        most = max(MOST_MASSES // places, 1)
         if len(hypotheses(self.worlds, self.passes)[0]) <= most:
             return self.worlds
         return self.worlds.thinned(max(most // len(self.case.objects), 1), np.random.default_rng(self.seed))

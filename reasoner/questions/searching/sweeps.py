@@ -45,12 +45,12 @@ class Worlds:
     chances: Floats
     widths: dict[Pass, Floats]
     states: dict[str, tuple[list[str], Ints]]
-    is_exact: bool
+    draws: int  # how many were sampled, or 0 if they were counted
 
     def thinned(self, most: int, rng: np.random.Generator) -> "Worlds":
         """A systematic sample, whose expectation is the whole."""
         drawn = np.searchsorted(self.chances.cumsum()[:-1], (rng.random() + np.arange(most)) / most)
-        return replace(self, chances=np.bincount(drawn, minlength=len(self.chances)) / most, is_exact=False)
+        return replace(self, chances=np.bincount(drawn, minlength=len(self.chances)) / most, draws=most)
 
     def marginals(self, chances: Floats) -> dict[str, dict[str, float]]:
         return {
@@ -87,7 +87,7 @@ def infer_worlds(case: Case, passes: list[Pass], seed: int) -> Worlds:
         cause: (network.states(cause), np.array(list(map(network.states(cause).index, taken[cause]))))
         for cause in causes
     }
-    return Worlds(np.array(list(found.values())), widths, states, bool(counted))
+    return Worlds(np.array(list(found.values())), widths, states, 0 if counted else MOST_WORLDS)
 
 
 def _nominal_widths(case: Case, searchers: list[IRI]) -> dict[tuple[IRI, IRI, IRI], float]:

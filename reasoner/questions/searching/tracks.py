@@ -85,7 +85,10 @@ def _line(path: Path, positions: list[Any], stamps: list[Any]) -> Line:
         if not all(stamps) or len(stamps) != len(positions):
             raise InputError(f"{path}: some points of a track have a time, and some do not")
         times = parse_times([str(stamp).strip() for stamp in stamps], lambda i: f"{path}, point {i + 1}")
-    return np.column_stack([np.array(positions, float).reshape(-1, 2), times])
+    places = np.array(positions, float).reshape(-1, 2)
+    if (unread := np.flatnonzero(~np.isfinite(places).all(axis=1))).size:
+        raise InputError(f"{path}, point {unread[0] + 1}: the position is not a pair of numbers")
+    return np.column_stack([places, times])
 
 
 def _gpx(path: Path) -> Iterator[tuple[str, Line]]:
