@@ -111,8 +111,8 @@ def test_an_mfrag_and_an_axiom_come_and_go(harbour):
     more = """:Escorted a owl:Class ; owl:equivalentClass [ owl:onProperty :near ; owl:hasValue :uuv2 ] .
         :Calm a mebn:MFrag ; mebn:partOf :Harbour ; mebn:overrides :FishingIntent ; mebn:context "?c a :Escorted" ;
             mebn:resident "hostile(?c) ~ [true: 0.5, false: rest]" ."""
-    with pytest.warns(reasoner.ReasonerWarning, match="'Area SubClassOf contains some Contact'"):
-        harbour.add(":Area rdfs:subClassOf [ owl:onProperty :contains ; owl:someValuesFrom :Contact ] .")
+    with pytest.warns(reasoner.ReasonerWarning, match="'contains only Contact SubClassOf Area'"):
+        harbour.add("[ owl:onProperty :contains ; owl:allValuesFrom :Contact ] rdfs:subClassOf :Area .")
     harbour.add(more)
     assert harbour.ask("hostile(c3)")[True] == pytest.approx(2 / 3)
     harbour.remove(more)

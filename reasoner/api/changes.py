@@ -84,6 +84,8 @@ def _addition(loaded: Loaded, source: Addition, faults: Faults) -> Edit:
         edit.results = loaded.results | {id(source): (source, library.documents[len(loaded.library.documents)].text)}
     elif tables and path:
         edit.table_files = [path.resolve()]
+    if isinstance(source, str) and not path:  # so that a fault's place is looked for there first
+        library.documents.insert(0, library.documents.pop(len(loaded.library.documents)))
     return edit
 
 

@@ -36,6 +36,7 @@ from reasoner.model.arrays import Ints
 from reasoner.model.errors import Faults, FindingError, QueryError, ReasonerWarning, listing
 
 if TYPE_CHECKING:
+    import owlready2
     import pandas
     import rdflib
 
@@ -133,6 +134,20 @@ class KnowledgeBase:
     def _adopt(self, loaded: Loaded) -> None:
         self._loaded, self._situation, self._findings = loaded, loaded.situation, loaded.situation.findings
         self._world, self._notation = self._findings.world, Notation(self._findings)
+        self._view: owlready2.Ontology | None = None
+
+    @property
+    def ontology(self) -> "owlready2.Ontology":
+        """The classes, properties and individuals as owlready2 objects, with all that is entailed.
+
+        It is a copy, made again after each change of facts. Editing it does not change the knowledge base.
+        """
+        from reasoner.api.objects import object_view
+
+        with self._lock:
+            if self._view is None:
+                self._view = object_view(self._loaded)
+            return self._view
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model, the facts and the findings as one ontology, from which `load` gives the same answers."""

@@ -11,11 +11,11 @@ import pyoxigraph as ox
 
 from reasoner.api.loading import Loaded
 from reasoner.graph.amendments import counterparts, imported
-from reasoner.graph.entailment.expressions import CARDINALITIES
-from reasoner.graph.quads import TYPE, Node, is_blank, known, node_of
+from reasoner.graph.profile import declarations, without_headers
+from reasoner.graph.quads import TYPE
 from reasoner.graph.readings import ENTITY_LINKS, SITUATION
 from reasoner.graph.saved import FORMAT, PREFIX, REACHED, VERSION
-from reasoner.graph.terms import PREFIXES, SHIPPED_BASE, is_built_in, is_iri, literal
+from reasoner.graph.terms import PREFIXES, SHIPPED_BASE, is_iri, literal
 from reasoner.graph.times import format_time
 from reasoner.grounding.findings import Findings
 from reasoner.grounding.log import WEIGHED
@@ -30,12 +30,6 @@ if TYPE_CHECKING:
 
 _SYNTAXES = {".ttl": ox.RdfFormat.TURTLE, ".nt": ox.RdfFormat.N_TRIPLES, ".jsonld": ox.RdfFormat.JSON_LD}
 _SYNTAXES |= dict.fromkeys([".owl", ".rdf", ".xml"], ox.RdfFormat.RDF_XML)
-_OF_A_HEADER = frozenset([*map(known, ["owl:imports", "owl:versionIRI"]), *map(node_of, [VERSION, PREFIX, REACHED])])
-_ONTOLOGY = known("owl:Ontology")
-_PROPERTY_KINDS = frozenset(known(f"owl:{kind}Property") for kind in ("Object", "Datatype", "Annotation"))
-_CLASS_KINDS = frozenset(map(known, ["owl:Class", "rdfs:Datatype"]))
-_BETWEEN_CLASSES = frozenset(map(known, ["rdfs:subClassOf", "owl:equivalentClass", "owl:disjointWith"]))
-_OF_A_CLASS = _BETWEEN_CLASSES | {TYPE, *map(known, ["rdfs:domain", "rdfs:range"])}
 
 
 def save(loaded: Loaded, present: int, path: Path) -> None:
@@ -70,7 +64,7 @@ def _situation(loaded: Loaded, present: int) -> list[ox.Quad]:
     head = _parsed([*_header(loaded, name, present), *_settings(loaded), *_clocks(findings, name)])
     body = sorted(_own_triples(loaded), key=_by_subject)
     quads = [*head, *body, *_parsed(list(_observations(findings, name)))]
-    return [*head, *_declarations(quads, imported(loaded.library)), *quads[len(head) :]]
+    return [*head, *declarations(quads, imported(loaded.library)), *quads[len(head) :]]
 
 
 def _by_subject(quad: ox.Quad) -> tuple[str, bool, str]:
@@ -114,20 +108,10 @@ def _clocks(findings: Findings, name: str) -> Iterator[str]:
 
 
 def _own_triples(loaded: Loaded) -> Iterator[ox.Quad]:
-    """The asserted ones, but for the package's and for the headers of the files, as an ontology has one."""
+    """The asserted ones, but for the package's."""
     entailment, store = loaded.entailment, loaded.library.graph.store
     shipped = set(counterparts(imported(loaded.library), store, entailment.ledger, entailment.identity.renamed)[0])
-    nameless = {quad.subject for quad in store.quads_for_pattern(None, TYPE, _ONTOLOGY) if is_blank(quad.subject)}
-    for quad in entailment.ledger:
-        predicate = quad.predicate
-        if quad in shipped or predicate in _OF_A_HEADER or quad.subject in nameless:
-            continue
-        if predicate in CARDINALITIES:  # the store has made it an xsd:integer
-            yield ox.Quad(
-                quad.subject, predicate, ox.Literal(quad.object.value, datatype=known("xsd:nonNegativeInteger"))
-            )
-        elif not (predicate == TYPE and quad.object == _ONTOLOGY):
-            yield quad
+    return without_headers((quad for quad in entailment.ledger if quad not in shipped), store)
 
 
 def _observations(findings: Findings, name: str) -> Iterator[str]:
@@ -153,25 +137,3 @@ def _observations(findings: Findings, name: str) -> Iterator[str]:
             + (f" ; mebn:step {step}" if step != TIMELESS else "")
             + (f' ; sosa:resultTime "{format_time(seconds)}"^^xsd:dateTime' if seconds == seconds else "")
         )
-
-
-def _declarations(quads: list[ox.Quad], shipped: ox.Store) -> Iterator[ox.Quad]:
-    """OWL 2 DL wants each class, property and datatype declared, which RDF does not."""
-    needed: dict[Node, str] = {}
-    for quad in quads:
-        predicate, value = quad.predicate, quad.object
-        if predicate not in needed:
-            is_annotation = predicate in _OF_A_HEADER
-            kind = "Annotation" if is_annotation else "Datatype" if type(value) is ox.Literal else "Object"
-            needed[predicate] = f"owl:{kind}Property"
-        if type(value) is ox.Literal:
-            needed.setdefault(value.datatype, "rdfs:Datatype")
-        elif predicate in _OF_A_CLASS:
-            needed.setdefault(value, "owl:Class")
-            if predicate in _BETWEEN_CLASSES:
-                needed.setdefault(quad.subject, "owl:Class")
-    kinds = _PROPERTY_KINDS | _CLASS_KINDS
-    declared = {quad.subject for quad in (*quads, *shipped) if quad.predicate == TYPE and quad.object in kinds}
-    for node, kind in needed.items():
-        if node not in declared and not is_blank(node) and not is_built_in(str(node)):
-            yield ox.Quad(node, TYPE, known(kind))

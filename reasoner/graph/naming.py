@@ -45,13 +45,15 @@ class Naming:
             if not all(map(is_shipped, self._vocabulary.entities.called(name))):
                 raise
             term = None
-        return term if term and not is_shipped(term) else self._new(name)
+        if term and not is_shipped(term):
+            return self._vocabulary.entities.as_written(term, name, self._prefixes)
+        return self._new(name)
 
     def linked(self, name: str, members: Names, place: Callable[[], str]) -> str:
         """The entity in a cell of an object property. The `members` of its range come first."""
         entities, prefixes = self._vocabulary.entities, self._prefixes
         if known := members.get(name, prefixes) or entities.get(name, prefixes, loose=True):
-            return known
+            return entities.as_written(known, name, prefixes)
         term = self._new(name)
         self.only_linked.setdefault(term, place)
         return term

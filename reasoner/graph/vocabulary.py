@@ -112,6 +112,11 @@ class Entities(Names):
         found = super().called(name)
         return {self._aliases.get(term, term) for term in found} if self._aliases else found
 
+    def as_written(self, term: str, name: str, prefixes: Mapping[str, str]) -> str:
+        """Of the IRIs of an entity, the one that a name was meant for."""
+        meant = {full} if self._aliases and (full := expand(name, prefixes)) else super().called(name)
+        return term if term in meant else min((one for one in meant if self._aliases.get(one) == term), default=term)
+
     def get(self, name: str, prefixes: Mapping[str, str], home: str = "", loose: bool = False) -> str | None:
         term = super().get(name, prefixes, home, loose)
         return term and self._aliases.get(term, term)
@@ -221,7 +226,7 @@ class Vocabulary:
                 self.entities.discard(term)
 
     @cached_property
-    def entities(self) -> Names:
+    def entities(self) -> Entities:
         """Every named individual. Building this reads the whole graph, so it waits until a name is looked up."""
         terms = set(self.graph.columns("SELECT DISTINCT ?x { ?x ?p ?o }")[0])
         terms -= self.model_parts

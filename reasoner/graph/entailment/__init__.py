@@ -56,7 +56,7 @@ class Entailment:
 
         program = Program(vocabulary, set(map(node_of, findings)), lambda name: _unit(library, name))
         Axioms(graph.store, program).compile()
-        self._uncovered = self.identity.uncovered + program.uncovered
+        self._uncovered, self._unwitnessed = self.identity.uncovered + program.uncovered, program.unwitnessed
         self._closure = Closure(graph.store, self.ledger, program.rules)
         self._limits = Limits(graph.store, self._closure, program.limits, self._blame)
         graph.complete = self._complete
@@ -115,14 +115,14 @@ class Entailment:
     def uncovered(self) -> Iterator[str]:
         """Each of the user's axioms, or halves of an equivalence, from which more follows than the rules find."""
         causes: dict[str, tuple[Axiom, dict[str, None]]] = {}
-        for axiom, cause in self._uncovered:
+        for axiom, cause in self._uncovered + self._unwitnessed:
             causes.setdefault(str(axiom), (axiom, {}))[1][cause] = None
         for text, (axiom, found) in causes.items():
             because = f": {'; '.join(filter(None, found))}" if any(found) else ""
             yield f"{self._locate(*axiom.anchors)}the rules do not cover '{text}'{because}"
 
     def warning(self) -> list[str]:
-        """One note on all that is uncovered, if anything is."""
+        """One note on what is uncovered. Values that are not made up are too usual to warn of."""
         if not (count := len({str(axiom) for axiom, _ in self._uncovered})):
             return []
         others = f" (and {count - 1:,} more, which `reasoner check` lists)" * (count > 1)

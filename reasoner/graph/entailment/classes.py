@@ -50,6 +50,7 @@ class Program:
         self.rules: list[Rule] = []
         self.limits: list[Limit] = []
         self.uncovered: list[tuple[Axiom, str]] = []
+        self.unwitnessed: list[tuple[Axiom, str]] = []  # they say that some value exists, as most definitions do
         self._fresh = (ox.Variable(f"v{n}") for n in count())
         self._promised: dict[str, list[tuple[Expression, Expression, Axiom]]] = defaultdict(list)
         self._relied_on: list[Axiom] = []
@@ -178,7 +179,7 @@ class Program:
         if right.kind == "unknown":
             raise Unsupported
         if _needs_a_value(right):
-            raise Unsupported(f"no value of {link} is made up for '{right}'")
+            self.unwitnessed.append((axiom, f"no value of {link} is made up"))
 
     def _confine(self, body: Body, who: Node, data: Expression, axiom: Axiom, unit: str) -> None:
         source = next((atom for atom in body if isinstance(atom, Atom) and atom.object == who), None)

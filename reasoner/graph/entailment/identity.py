@@ -1,7 +1,7 @@
 """owl:sameAs. The names of one entity give way to one of them, so that no context counts it twice."""
 
 from collections.abc import Iterator
-from itertools import combinations
+from itertools import chain, combinations
 
 import pyoxigraph as ox
 
@@ -32,11 +32,16 @@ class Identity:
                 axiom = Axiom((name_of(quad.subject), "SameAs", name_of(quad.object)), (quad.subject, SAME_AS))
                 self.uncovered.append((axiom, "owl:sameAs is for individuals. State an equivalence instead"))
         links = Links(both_ways([(quad.subject, quad.object) for quad in self._stated]))
+        states = {*vocabulary.ranks, *chain(*vocabulary.enumerations.targets.values())}
+
+        def precedence(name: Node) -> tuple[bool, bool, bool, str]:
+            return is_blank(name), not is_shipped(str(name)), str(name) not in states, str(name)
+
         self.leaders: dict[Node, Node] = {}
         for node in links.targets:
             if node not in self.leaders:
                 names = links.reach(node)
-                leader = min(names, key=lambda name: (is_blank(name), not is_shipped(str(name)), str(name)))
+                leader = min(names, key=precedence)
                 self.leaders |= dict.fromkeys(names, leader)
 
     def clashes(self) -> Iterator[tuple[str, list[ox.Quad], list[Axiom]]]:
