@@ -71,6 +71,54 @@ def test_a_run_of_changes_gives_the_answers_of_a_fresh_load(write, seed):
 
 
 @pytest.mark.parametrize(
+    "context",
+    [
+        "?v a :Boat ; :near ?c",
+        "?v a :Boat . OPTIONAL { ?c a :Ship ; :near ?v }",
+        "?v a :Boat . OPTIONAL { ?v :near ?m . ?c :near ?m FILTER (?c != ?v) }",
+        "?v a :Boat . OPTIONAL { ?c a :Ship }",
+        "?v a :Boat . OPTIONAL { ?v :near+ ?c }",
+        "?v a :Boat . OPTIONAL { ?v :near ?c FILTER NOT EXISTS { ?c a :Ship } }",
+        "?v a :Boat . OPTIONAL { ?c a :Ship OPTIONAL { ?v :near ?c } }",
+        "?v a :Boat FILTER NOT EXISTS { ?v :near ?m . ?m a :Ship } OPTIONAL { ?c :near ?v, :e0 }",
+        "?v a :Boat { ?v :near ?c } UNION { ?c :near ?v }",
+        "?v a :Boat ; :near ?c MINUS { ?c :near ?v }",
+        "OPTIONAL { ?m :near ?c } ?v a :Boat ; :near ?m",
+        "?v a ?kind ; :near [ :near ?c ] VALUES ?kind { :Boat :Ship }",
+        "?v a :Boat ; :near ?c . ?c ?link :e1",
+    ],
+)
+def test_each_shape_of_context_follows_the_facts(model, context):
+    rng, names = random.Random(context), [f":e{n}" for n in range(4)]
+    theory = [
+        "".join(f"{name} a :Thing ; :size 0.2 ." for name in names) + ":Thing a owl:Class .",
+        fragment("?e a :Thing", "a(?e) ~ [true: size(?e), false: rest]"),
+        fragment(context, "b(?v) ~ noisy_or(0.1; a(?c): 0.5)", "c(?v) ~ same(b(?v))"),
+    ]
+    pool = [f"{x} :near {y} ." for x in names for y in names] + [
+        f"{x} a {k} ." for x in names for k in (":Boat", ":Ship")
+    ]
+    facts = set(rng.sample(pool, 10))
+    kb = model(*theory, *facts)
+    for _ in range(8):
+        answers(kb, "c")
+        (kb.remove if (fact := rng.choice(pool)) in facts else kb.add)(fact)
+        facts ^= {fact}
+        assert answers(kb, "c") == pytest.approx(answers(model(*theory, *facts), "c"))
+
+
+def test_tables_follow_the_facts_that_they_read(model):
+    kb = model(":x a :Boat ; :size 0.2 .", fragment("?v a :Boat", "a(?v, t) ~ [true: size(?v), false: rest]"))
+    assert kb.ask("a(x, 2)")[True] == pytest.approx(0.2)
+    kb.add(":y :size 0.5 .")
+    kb.remove(":x :size 0.2 .")
+    kb.add(":x :size 0.7 ; mebn:until 2 .")
+    assert kb.ask("a(x, 2)")[True] == pytest.approx(0.7)
+    with pytest.raises(reasoner.QueryError, match="lifetime"):
+        kb.ask("a(x, 3)")
+
+
+@pytest.mark.parametrize(
     ("verb", "text", "message"),
     [
         ("remove", ":c3 a :Contact .", r"nothing was changed.*hostile\(c3\) = true: hostile\(c3\) does not exist"),

@@ -136,7 +136,11 @@ def test_a_context_and_a_state_may_use_either_name(model):
         (":Ship owl:hasKey ( :size ) .", ":x a :Ship ; :size 7 . :y a :Ship ; :size 7.0 .", "x and y share the size 7"),
         (":size rdfs:range xsd:positiveInteger .", ":x :size 0 .", "x has the size 0, which is not in its range"),
         (":size rdfs:range xsd:double .", ':x :size "big" .', "not in its range, double"),
-        (":Boat owl:complementOf :Ship .", ":x a :Boat, :Ship .", "a Boat, and so cannot be a Ship"),
+        (
+            ":Boat rdfs:subClassOf [ owl:complementOf :Ship ] .",
+            ":x a :Boat, :Ship .",
+            "a Boat, and so cannot be a Ship",
+        ),
         (":Boat rdfs:subClassOf owl:Nothing .", ":x a :Boat .", "a Boat, which can have no members"),
         (":x owl:differentFrom :z .", ":x owl:sameAs :y . :y owl:sameAs :z .", "x and z are stated to be different"),
         (

@@ -55,7 +55,7 @@ def answer_query(text: str, name: str, situation: Situation) -> "Solutions | boo
     except SparqlFault as fault:
         raise QueryError(f"{name}, {line_and_column(text, fault.at)}: {fault}") from None
     graph.complete(properties_read(text, graph.prefixes))
-    pinned, calls = with_leading_names(_pinned(text, found, ours), graph), _Calls(situation)
+    pinned, calls = with_leading_names(_pinned(text, found, ours), graph, graph.prefixes), _Calls(situation)
     functions = {ox.NamedNode(_PINNED + function): calls.callback(function) for function in FUNCTIONS}
     for _ in range(PASSES):
         calls.faults_met.clear()

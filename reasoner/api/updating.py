@@ -15,11 +15,13 @@ import pyoxigraph as ox
 from reasoner.api.loading import Loaded, build
 from reasoner.graph.amendments import is_declaration, is_plain_fact, stating_findings
 from reasoner.graph.documents import Library
+from reasoner.graph.entailment import Change
 from reasoner.graph.quads import TYPE, has, known
 from reasoner.graph.readings import Readings, from_graph
 from reasoner.graph.spelling import check_spelling
 from reasoner.graph.tables import End, Table
 from reasoner.grounding.carrying import carry
+from reasoner.grounding.changed import Changed
 from reasoner.grounding.lifetimes import Lifetimes
 from reasoner.grounding.situation import Situation
 from reasoner.model.arrays import Ints
@@ -132,22 +134,23 @@ def _updated(loaded: Loaded, edit: Edit) -> Loaded | None:
         with _explained():
             entailment.check(change, faults)
             faults.raise_any()
-            situation = _followed(loaded, edit, quads)
+            situation = _followed(loaded, edit, change)
         undo.pop_all()
     graph.prefixes |= edit.library.graph.prefixes
     return replace(loaded, situation=situation)
 
 
-def _followed(loaded: Loaded, edit: Edit, quads: list[ox.Quad]) -> Situation:
+def _followed(loaded: Loaded, edit: Edit, change: Change) -> Situation:
     """The situation after some triples have come or gone."""
     faults, situation, library = Faults(), loaded.situation, loaded.library
     findings, world = situation.findings, situation.findings.world
+    quads = change.came + change.went
     subjects, excerpt = stating_findings(quads, world.graph, loaded.signatures)
     readings = [*from_graph(excerpt, world.vocabulary, library, loaded.signatures, faults)] if subjects else []
     readings += edit.readings
     origins = world.graph.terms.number(subjects)
     lives = Lifetimes(library, faults) if any(quad.predicate in _LIFETIME for quad in quads) else world.lives
-    after = world.after(quads, lives)
+    after, stale = world.after(Changed(change, world.graph), lives)
     faults.raise_any()
 
     if after is world and not len(edit.retracted) and not (subjects and np.isin(origins, findings.origins()).any()):
@@ -162,7 +165,7 @@ def _followed(loaded: Loaded, edit: Edit, quads: list[ox.Quad]) -> Situation:
     carried, rows = carry(findings, findings.given(edit.retracted, origins), after)
     carried.add(readings, faults, rows)
     faults.raise_any()
-    following = situation.followed_by(carried)
+    following = situation.followed_by(carried, stale)
     _settle(following, edit)
     return following
 

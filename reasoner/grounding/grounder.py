@@ -8,10 +8,11 @@ import numpy as np
 
 from reasoner.engine.inference import Engine, Settings
 from reasoner.engine.structure import find_cycle
+from reasoner.graph.vocabulary import Links, reach
 from reasoner.grounding.distributions import Distributions
 from reasoner.grounding.frame import Frame
 from reasoner.grounding.terms import Terms
-from reasoner.grounding.world import World, key_of, split
+from reasoner.grounding.world import Stale, World, key_of, split
 from reasoner.language import syntax as s
 from reasoner.language.theory import Resident, Variable
 from reasoner.model.arrays import Flags, Index, Ints, distinct, groups, ranges
@@ -22,6 +23,7 @@ _VARIABLE_BYTES = 200
 _ENTRY_BYTES = 64  # a table is copied a few times while it is computed
 _DEEP = 16
 _FEW_SOLUTIONS = 8
+_FEW_FORGOTTEN = 1000
 
 
 class Grounder:
@@ -42,6 +44,7 @@ class Grounder:
         self._suspects: list[tuple[Ints, Callable[[int], ReasonerError]]] = []
         self._assumed: list[tuple[Ints, Ints]] = []
         self._evidence, self._built = Evidence(), 0
+        self._forgotten: set[int] = set()
 
     def nodes(self, variable: Variable, keys: Ints, absent: Callable[[int, str], ReasonerError]) -> Ints:
         """The nodes with these keys. If one does not exist, raises `absent(row, why)` and adds none."""
@@ -84,6 +87,42 @@ class Grounder:
             self._waiting[variable.residents[definers[same[0]]]].append((added[same], fresh[same]))
         nodes[rows] = added[np.searchsorted(fresh, keys[rows])]
         return nodes
+
+    def follow(self, world: World, stale: Stale) -> bool:
+        """Go on in a changed world, by forgetting the stale nodes and all below them, to ground them anew.
+
+        The forgotten nodes stay in the network, where no question reaches them. False if starting again is better.
+        """
+        seeds = [np.empty(0, np.int64)]
+        for resident, subjects in stale.items():
+            if resident.variable in self._index:
+                steps = int(self.network.step.values.max()) + 1 if resident.variable.timed else 1
+                if subjects is None or len(subjects) * steps > len(self.network):
+                    return False
+                seeds.append(self._index[resident.variable].get(key_of(subjects[:, None], np.arange(steps)).ravel()))
+        nodes = np.concatenate(seeds)
+        below = reach(nodes[nodes >= 0].tolist(), self._remembered_children)
+        self._forgotten |= below
+        if len(self._forgotten) > max(len(self.network) // 2, _FEW_FORGOTTEN):
+            return False
+        for variable, some in Links(filter(None, map(self.identify, below))).targets.items():
+            self._index[variable].put(np.array(some), np.full(len(some), -1))
+        for resident, batches in list(self._waiting.items()):
+            nodes, keys = map(np.concatenate, zip(*batches, strict=True))
+            is_kept = ~np.isin(nodes, list(below))
+            self._waiting[resident] = [(nodes[is_kept], keys[is_kept])]
+            if not is_kept.any():
+                del self._waiting[resident]
+        self.world = world
+        return True
+
+    def _remembered_children(self, node: int) -> Iterator[int]:
+        first, following = self.network.arcs_out()
+        arc = first[node]
+        while arc >= 0:
+            if (child := int(self.network.child.values[arc])) not in self._forgotten:
+                yield child
+            arc = following[arc]
 
     def _add(self, variable: Variable, keys: Ints) -> Ints:
         added = self.auxiliary(split(keys)[1] if variable.timed else np.full(len(keys), TIMELESS), len(variable.states))

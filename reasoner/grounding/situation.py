@@ -8,6 +8,7 @@ import numpy as np
 from reasoner.engine.inference import Settings
 from reasoner.grounding.findings import Findings
 from reasoner.grounding.grounder import Grounder
+from reasoner.grounding.world import Stale
 from reasoner.language.theory import Variable
 from reasoner.model.arrays import Floats, Growing, Ints
 from reasoner.model.errors import (
@@ -75,11 +76,11 @@ class Situation:
         if self._cache:
             self._cache.evidence, self._cache.entered = Evidence(), 0
 
-    def followed_by(self, findings: Findings) -> "Situation":
-        """The situation of another log. It takes over the network, if their world is the same."""
-        following = Situation(findings, self.settings)
-        if self._cache and findings.world is self.findings.world:
-            following._cache, self._cache = _Cache(self._cache.grounder), None
+    def followed_by(self, findings: Findings, stale: Stale) -> "Situation":
+        """The situation of another log, perhaps in a changed world. It takes over what is sound of the network."""
+        following, cache, self._cache = Situation(findings, self.settings), self._cache, None
+        if cache and cache.grounder.follow(findings.world, stale):
+            following._cache = _Cache(cache.grounder)
         return following
 
     def check_findings(self, faults: Faults) -> None:

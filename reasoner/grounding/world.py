@@ -1,9 +1,9 @@
 """The facts as grounding reads them: context solutions and fact values, a set at a time and cached."""
 
-from collections.abc import Collection, Iterable, Sequence
-from copy import copy
+from collections.abc import Collection, Sequence
+from copy import copy, deepcopy
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 import pyoxigraph as ox
@@ -15,6 +15,7 @@ from reasoner.graph.terms import is_iri, is_literal, plain
 from reasoner.graph.vocabulary import Vocabulary
 from reasoner.grounding.changed import Changed
 from reasoner.grounding.lifetimes import Lifetimes
+from reasoner.language import syntax as s
 from reasoner.language.context import Context
 from reasoner.language.theory import Clock, Formula, Fragment, Resident, Theory, Variable
 from reasoner.model.arrays import Flags, Growing, Index, Ints, Numbering, distinct
@@ -27,6 +28,9 @@ SOLUTIONS = 10_000_000
 """The limit on the solutions of one context."""
 _FEW_SUBJECTS, _FEW_JOINS = 500, 8
 _STEP_BITS = 32
+
+Stale: TypeAlias = dict[Resident, Ints | None]
+"""The subjects for which a resident may now give other nodes or tables. None stands for all."""
 
 
 def key_of(subjects: Ints, steps: Ints | int = 0) -> Ints:
@@ -47,22 +51,34 @@ class World:
         self._solutions: dict[tuple[Fragment, tuple[str, ...]], Solutions] = {}
         self.bindings: dict[Formula, Bindings] = {}  # kept here, as every log over this world has the same
         self._facts: dict[str, tuple[Ints, Ints]] = {}
+        self._facts_read: set[str] = set()  # here or in an earlier world, whose tables may still be in use
         self.is_outdated = False  # the graph has changed under it
 
-    def after(self, quads: list[ox.Quad], lives: Lifetimes) -> "World":
-        """The world once some triples have come or gone. It is this one, if nothing that it has read is among them."""
-        changed = Changed(quads)
-        contexts = [one.fragment for one in self.bindings] + [fragment for fragment, _ in self._solutions]
-        stale = {fragment for fragment in contexts if changed.bears_on(fragment.context)}
-        facts = {name: stated for name, stated in self._facts.items() if name not in changed.properties}
-        if not stale and len(facts) == len(self._facts) and lives is self.lives:
-            if quads:
-                self.__dict__.pop("_store_without_findings", None)
-            return self
-        world = World(self.vocabulary, self.theory, lives)
-        world._tuples, world._facts = self._tuples, facts
-        world._solutions = {key: one.moved(world) for key, one in self._solutions.items() if key[0] not in stale}
-        return world
+    def after(self, changed: Changed, lives: Lifetimes) -> "tuple[World, Stale]":
+        """The world once some triples have come or gone. It is this one, if it has read none of them."""
+        world, stale = World(self.vocabulary, self.theory, lives), dict[Resident, Ints | None]()
+        world._tuples, world._facts_read = self._tuples, self._facts_read
+        world._facts = {name: stated for name, stated in self._facts.items() if name not in changed.quads}
+        for (fragment, head), solutions in self._solutions.items():
+            entities = changed.values(fragment.context, head[0] if len(head) == 1 else "")
+            subjects = None if entities is None else self.graph.terms.number(map(str, entities))
+            if subjects is not None and (moved := solutions.moved(world, subjects)):
+                world._solutions[fragment, head] = moved
+            else:
+                subjects = None
+            if subjects is None or len(subjects):
+                stale |= {resident: subjects for resident in fragment.residents if resident.head == head}
+        touched = self._facts_read.intersection(changed.quads)
+        other = {name for name in touched if not changed.only_fills_gaps(name)}
+        for resident in self.theory.residents:
+            reads_other = any(isinstance(node, s.Fact) and node.property in other for node in resident.nodes)
+            if reads_other or (lives is not self.lives and resident.variable.timed):
+                stale[resident] = None
+        is_derived_anew = any(changed.values(formula.fragment.context, "") is None for formula in self.bindings)
+        if stale or is_derived_anew or touched or lives is not self.lives:
+            return world, stale
+        self.__dict__.pop("_store_without_findings", None)
+        return self, stale
 
     @cached_property
     def classes_of_states(self) -> set[str]:
@@ -98,6 +114,7 @@ class World:
         return self.node_names(variable, np.array([key]))[0]
 
     def solutions(self, resident: Resident) -> "Solutions":
+        self._require_current()
         key = (resident.fragment, resident.head)
         if key not in self._solutions:
             self._solutions[key] = Solutions(self, *key)
@@ -105,20 +122,20 @@ class World:
 
     def join(self, context: Context, variables: Collection[str], values: str = "") -> list[Ints]:
         """A context's solutions, a column for each variable."""
-        self._read(context.properties)
-        query = with_leading_names(context.query(variables, values), self.graph)
+        self._require_current()
+        self.graph.complete(context.properties)
+        query = with_leading_names(context.query(variables, values), self.graph, {})
         store = self._store_without_findings if context.properties is None else None
         found = self.graph.numbered(f"{query} LIMIT {SOLUTIONS + 1}", store)
         if len(found[0]) > SOLUTIONS:
             raise TooLargeError(str(context.source.error(0, f"it has more than the limit of {SOLUTIONS:,} solutions")))
         return found
 
-    def _read(self, properties: Iterable[str] | None) -> None:
+    def _require_current(self) -> None:
         if self.is_outdated:
             raise QueryError(
                 "facts were added or removed since this was made from the knowledge base, so make it again"
             )
-        self.graph.complete(properties)
 
     def population(self, variable: Variable) -> Ints:
         """Every subject that the variable has a node for."""
@@ -189,7 +206,8 @@ class World:
     def _stated(self, name: str) -> tuple[Ints, Ints]:
         """A fact property's subjects, in order, and their values."""
         if name not in self._facts:
-            self._read([name])
+            self._require_current()
+            self.graph.complete([name])
             owners, values = self.graph.numbered(f"SELECT ?s ?o {{ ?s {name} ?o }}")
             order = np.argsort(owners)
             owners, values = owners[order], values[order]
@@ -197,6 +215,7 @@ class World:
                 kept = distinct(owners, self.by_value(values))[0]
                 owners, values = owners[kept], values[kept]
             self._facts[name] = owners, values
+            self._facts_read.add(name)
         return self._facts[name]
 
     def has_fact(self, name: str, subjects: Ints) -> Flags:
@@ -246,9 +265,19 @@ class Solutions:
         self._everyone: Ints | None = None
         self._joins = 0
 
-    def moved(self, world: World) -> "Solutions":
+    def moved(self, world: World, subjects: Ints) -> "Solutions | None":
+        """The solutions in a world where only these subjects' can differ. None if all must be joined again."""
         other = copy(self)
-        other._world = world
+        other._world, other._slot = world, deepcopy(self._slot)
+        if len(subjects):
+            other._joins = 0
+            if not (values := other.values_clause(subjects)):
+                return None
+            other._record(subjects, 0, 0)
+            matched = other._join(values)
+            if self._everyone is not None:
+                other._everyone = np.concatenate([self._everyone[~np.isin(self._everyone, subjects)], matched])
+            other._joins = self._joins
         return other
 
     def find(self, subjects: Ints) -> tuple[Ints, Ints]:
