@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any, overload
 
 import numpy as np
 
-from reasoner.api.changes import Addition, added, removed, retracted
 from reasoner.api.functions import answer_query
 from reasoner.api.loading import Loaded, Source, as_table, assemble
 from reasoner.api.network import Network
@@ -41,6 +40,7 @@ if TYPE_CHECKING:
     import rdflib
 
     from reasoner.analysis.explanation import Explanation
+    from reasoner.api.changes import Addition
     from reasoner.api.fitting import TheoryFit
     from reasoner.api.placeholder import Placeholder
 
@@ -110,6 +110,8 @@ class KnowledgeBase:
 
     def retract(self, node: str) -> None:
         """Remove every finding on a node, or on a range of steps."""
+        from reasoner.api.changes import retracted
+
         with self._lock:
             nodes = self._notation.nodes(node)
             rows = self._findings.about(nodes.variable, nodes.keys)
@@ -117,17 +119,21 @@ class KnowledgeBase:
                 raise FindingError(f"there is no finding on {node}")
             self._adopt(retracted(self._loaded, nodes, rows))
 
-    def add(self, facts: Addition) -> None:
+    def add(self, facts: "Addition") -> None:
         """Add facts: a question's result, a file, a table, an rdflib Graph, or Turtle with the loaded prefixes.
 
         Entailment, the network and the answers follow, and the findings and the clock stay. If the facts would be
         inconsistent, or leave a finding without its node, nothing changes.
         """
+        from reasoner.api.changes import added
+
         with self._lock:
             self._adopt(added(self._loaded, facts))
 
-    def remove(self, facts: Addition) -> None:
+    def remove(self, facts: "Addition") -> None:
         """Withdraw asserted facts, given as for `add`, with all that only they entail."""
+        from reasoner.api.changes import removed
+
         with self._lock:
             self._adopt(removed(self._loaded, facts))
 

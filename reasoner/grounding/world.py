@@ -13,7 +13,6 @@ from reasoner.graph.readings import OBSERVATION_PROPERTIES
 from reasoner.graph.store import UNBOUND
 from reasoner.graph.terms import is_iri, is_literal, plain
 from reasoner.graph.vocabulary import Vocabulary
-from reasoner.grounding.changed import Changed
 from reasoner.grounding.lifetimes import Lifetimes
 from reasoner.language import syntax as s
 from reasoner.language.context import Context
@@ -23,6 +22,7 @@ from reasoner.model.errors import ModelError, QueryError, TooLargeError, listing
 
 if TYPE_CHECKING:
     from reasoner.grounding.bindings import Bindings
+    from reasoner.grounding.changed import Changed
 
 SOLUTIONS = 10_000_000
 """The limit on the solutions of one context."""
@@ -54,7 +54,7 @@ class World:
         self._facts_read: set[str] = set()  # here or in an earlier world, whose tables may still be in use
         self.is_outdated = False  # the graph has changed under it
 
-    def after(self, changed: Changed, lives: Lifetimes) -> "tuple[World, Stale]":
+    def after(self, changed: "Changed", lives: Lifetimes) -> "tuple[World, Stale]":
         """The world once some triples have come or gone. It is this one, if it has read none of them."""
         world, stale = World(self.vocabulary, self.theory, lives), dict[Resident, Ints | None]()
         world._tuples, world._facts_read = self._tuples, self._facts_read
