@@ -13,10 +13,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import command, fragment
-from test_deploy import rough_sea
+from conftest import fragment
+from test_deploy import printed, rough_sea
 
 import reasoner
+from reasoner.cli.learn import learn
+from reasoner.cli.threat import threat
 from reasoner.model import cluster as tasks
 from reasoner.questions.deployment import scoring
 
@@ -165,12 +167,11 @@ def test_learning_equals_the_local_answer_though_a_worker_is_killed(dask, sabota
 
 
 @pytest.mark.parametrize(
-    "words", [["threat"], ["learn", "threat", "--max-iterations", 2, "--restarts", 0, "--no-identify"]]
+    "words", [[threat], [learn, "threat", "--max-iterations", 2, "--restarts", 0, "--no-identify"]]
 )
 def test_the_commands_print_the_same(dask, words):
-    here, there = (command(*words, *FLEET, *more) for more in ([], ["--scheduler", dask.address]))
-    assert there.returncode == 0
-    assert (there.stdout, there.stderr) == (here.stdout, here.stderr)
+    here, there = (printed(*words, *FLEET, *more) for more in ([], ["--scheduler", dask.address]))
+    assert there == here != ""
 
 
 def test_work_that_leaves_no_worker_ends_with_an_error(dask, monkeypatch):

@@ -5,6 +5,7 @@ import pickle
 import signal
 import subprocess
 import sys
+import time
 from importlib.resources import files
 from pathlib import Path
 
@@ -14,19 +15,25 @@ import pyagrum
 import pytest
 import shapely
 import xarray as xr
-from conftest import command
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pyproj import Geod
 from scipy import ndimage
+from typer import Typer
+from typer.testing import CliRunner
 
 import reasoner
 from reasoner import ContradictionError, FindingError, InputError, ModelError, QueryError, TooLargeError
+from reasoner.cli import deploy as cli
+from reasoner.cli.demo import demo
+from reasoner.cli.learn import learn
 from reasoner.questions import deploy
 from reasoner.questions.deployment import outputs, scoring
 from reasoner.questions.deployment.areas import launch_areas
+from reasoner.questions.deployment.extent import choose_grid
 from reasoner.questions.deployment.windows import best_windows
 from reasoner.sea.grids import Bounds, Grid
+from reasoner.sea.layers import open_layer
 
 EXAMPLES = Path(str(files("reasoner.examples"))) / "deploy"
 HEAD = """@prefix d: <https://w3id.org/maritime-reasoner/deployment#> .
@@ -50,6 +57,13 @@ HOUR = np.timedelta64(1, "h")
 @pytest.fixture(scope="module")
 def kb():
     return reasoner.load("deployment")
+
+
+def printed(command, *words):
+    """The output of a command, run in this process."""
+    app = Typer()
+    app.command()(command)
+    return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False).stdout
 
 
 def node(layer):
@@ -156,6 +170,62 @@ def test_on_a_coarser_map_the_worst_value_in_a_cell_breaks_a_limit(kb):
     assert (result.suitability == 0).sum() == 1
 
 
+def test_the_worst_of_scattered_soundings_in_a_cell_breaks_a_limit(kb):
+    places = np.random.default_rng(0).uniform(0, 0.05, (2, 30))
+    soundings = pd.DataFrame({"lat": places[0], "lon": places[1], "depth": [1] + [50] * 29})
+    result = deploy(kb, {"depth": soundings}, resolution="3 km", bounds=np.array([0, 0, 0.05, 0.05]))
+    assert result.at(*places[:, 0]).limiting == "minWaterDepth"
+
+
+@pytest.mark.parametrize("kind", ["", "Vehicle", "UncrewedVehicle", "UnderwaterVehicle", "SupportVessel"])
+def test_a_stated_limit_counts_whatever_the_type_of_its_vehicle(write, kind):
+    fleet = reasoner.load("deployment", write("fleet.csv", f"entity,type,maxWaveHeight\nv,{kind},1\n"))
+    for named in (None, "v"):
+        assert deploy(fleet, cells=table(waves=[0.5, 1.1]), vehicles=named).counts["maxWaveHeight"] == 1
+
+
+def test_no_area_lies_where_a_limit_could_not_be_checked(kb):
+    layers = {"depth": field([[np.nan, np.nan, 8, 8]], "depth"), "waves": field([[1, 1, 1, 5]])}
+    result = deploy(kb, layers, area=0.1)
+    assert result.suitability[0, 0] == pytest.approx(asked(kb, waves=1))
+    assert ([area.box[1].start for area in result.areas], result.unchecked) == ([2], 2)
+    assert len(deploy(kb, cells=table(depth=[8, 8], waves=[np.nan] * 2), area=0.1).areas) == 2
+
+
+@pytest.mark.parametrize(("name", "after"), [("deptho", ""), ("depth", ":land"), ("z", ":z,down,land")])
+def test_a_depth_that_is_blank_on_land(kb, tmp_path, name, after):
+    field([[np.nan, 8]], name).to_netcdf(tmp_path / "d.nc")
+    result = deploy(kb, {"depth": f"{tmp_path}/d.nc{after}", "waves": field([[1, 1]])})
+    assert (result.counts["land"], result.scored) == (1, 1)
+
+
+def test_bare_numbers_are_read_as_they_were_meant(kb):
+    expected = pytest.approx([asked(kb, current=0.97, comms=90), asked(kb, current=0.97, comms=50)])
+    assert deploy(kb, cells=table(uo=[0.3] * 2, vo=[0.4] * 2, comms=[0.9, 0.5])).suitability[0] == expected
+    parts = xr.merge([field([[0.3] * 2], "uo"), field([[0.4] * 2], "vo"), field([[0.9, 0.5]], "comms")]).drop_attrs()
+    assert deploy(kb, {"current": parts, "comms": parts}).suitability[0] == expected
+    with pytest.raises(InputError, match=r"state the unit in the header, as in u \[m/s\]"):
+        deploy(kb, cells=table(u=[0.3] * 2, v=[0.4] * 2))
+
+
+def test_the_map_keeps_the_positions_that_were_given(kb):
+    depth = field(np.ones((3, 50)), "depth", step=1 / 240)
+    assert np.array_equal(deploy(kb, {"depth": depth}).to_xarray()["longitude"], depth["lon"])
+    diagonal = table(depth=np.diag([30, 1, 50])).query("depth > 0")
+    assert (deploy(kb, cells=diagonal).suitability.diagonal() > 0).tolist() == [True, False, True]
+
+
+def test_two_seasons_say_nothing_of_the_months_between(kb):
+    with pytest.raises(InputError, match="outside the data"):
+        deploy(kb, {"waves": field(np.ones((2, 2, 2)), hours=[0, 24 * 140])}, time="2026-07-10")
+
+
+def test_stray_reports_do_not_make_a_vast_map():
+    reports = pd.DataFrame({"mmsi": [1, 2], "lat": [10, 70], "lon": [-60, 40], "status": 7})
+    layer = open_layer("fishing", reports, "1/km^2", fishing_radius=1852, coverage_radius=10_000)
+    assert choose_grid([layer], None, None).size < 4_100_000
+
+
 def test_overrides_change_the_map(kb, write):
     own = f"""{HEAD}[] a owl:Ontology ; owl:imports <https://w3id.org/maritime-reasoner/deployment> .
     d:cellWaves mebn:bands "calm < 3 <= moderate < 5 <= rough < 7 <= heavy" . d:Deployment d:maxWaveHeight 6 ."""
@@ -211,7 +281,7 @@ def test_a_finding_on_the_placeholder_holds_everywhere():
 def test_a_table_learned_from_samples_is_the_beta_mean_and_changes_the_map(write, tmp_path):
     rows = "".join(f"s{i},SeaCell,0.5,0.1,{i < 3}\n" for i in range(9))
     samples = write("samples.csv", f"entity,type,cellWaves,cellCurrent,goodEnvironment\n{rows}")
-    assert not command("learn", "deployment", samples, "--only", "goodEnvironment", "-o", tmp_path / "l.ttl").returncode
+    printed(learn, "deployment", samples, "--only", "goodEnvironment", "-o", tmp_path / "l.ttl")
     cells = table(waves=[0.5, 0.5], current=[0.1, 0.1])
     before, after = (deploy(reasoner.load("deployment", *more), cells=cells) for more in ([], [tmp_path / "l.ttl"]))
     change = 0.3108 * ((3 + 0.98) / (9 + 1) - 0.98)
@@ -268,7 +338,7 @@ def test_areas_are_connected_disjoint_large_enough_and_in_order(seed, size, sout
     grid, rng = Grid.regular(Bounds(179.8, south, 180.2, south + 0.3), 0.01), np.random.default_rng(seed)
     values = ndimage.gaussian_filter(rng.normal(0.4, 3, grid.shape), 3).clip(0, 1).astype(np.float32)
     values[rng.random(grid.shape) < 0.03] = np.nan
-    areas, uses = launch_areas(grid, values, size, 4), np.zeros(grid.shape, int)
+    areas, uses = launch_areas(grid, values, values > 0, size, 4), np.zeros(grid.shape, int)
     assert areas
     for area in areas:
         cells, sizes = values[area.box][area.cells], grid.areas[area.box][area.cells]
@@ -293,8 +363,8 @@ def test_areas_are_connected_disjoint_large_enough_and_in_order(seed, size, sout
 def test_a_pool_that_is_too_small_is_no_area():
     grid, values = Grid.regular(Bounds(0, 0, 0.3, 0.3), 0.01), np.zeros((30, 30), np.float32)
     values[2:4, 2:4], values[15:, 15:] = 1, 0.3
-    assert {round(area.suitability, 3) for area in launch_areas(grid, values, 10, 3)} == {0.3}
-    assert launch_areas(grid, values, 1000, 3) == []
+    assert {round(area.suitability, 3) for area in launch_areas(grid, values, values > 0, 10, 3)} == {0.3}
+    assert launch_areas(grid, values, values > 0, 1000, 3) == []
 
 
 @settings(max_examples=50, deadline=None, derandomize=True)
@@ -416,6 +486,7 @@ def test_a_terminated_command_leaves_no_file(tmp_path):
     with subprocess.Popen(line, cwd=tmp_path) as child:
         while not list(tmp_path.glob(".m.geojson*")):
             assert child.poll() is None
+            time.sleep(0.01)
         child.send_signal(signal.SIGTERM)
     assert [path.name for path in tmp_path.iterdir()] == ["depth.nc"]
 
@@ -423,11 +494,10 @@ def test_a_terminated_command_leaves_no_file(tmp_path):
 def test_the_command_on_real_files(shared, tmp_path):
     gebco, ais = shared / "data/sea/gebco_2020_n56.3_s55.2_w12.2_e13.1.nc", shared / "data/sea/stream_example.txt"
     layers = [f"depth={gebco}:elevation", f"terrain={gebco}", f"fishing={ais}"]
-    done = command("deploy", *(f"--layer={one}" for one in layers), "--out", tmp_path / "map.nc", "--format", "json")
-    assert not done.stderr
+    text = printed(cli.deploy, *(f"--layer={one}" for one in layers), "--out", tmp_path / "map.nc", "--format", "json")
     with xr.open_dataset(tmp_path / "map.nc") as stored, xr.open_dataset(gebco) as source:
         assert (stored["suitability"].notnull().values == (source["elevation"] < 0).values).all()
-        assert json.loads(done.stdout)["scored"] == int((source["elevation"] < 0).sum())
+        assert json.loads(text)["scored"] == int((source["elevation"] < 0).sum())
 
 
 @pytest.mark.parametrize(
@@ -441,16 +511,15 @@ def test_the_command_on_real_files(shared, tmp_path):
         ([], "a map needs a layer"),
     ],
 )
-def test_the_command_names_the_mistake(tmp_path, words, message):
+def test_the_command_names_the_mistake(tmp_path, monkeypatch, words, message):
     table(depth=[5, 8]).to_csv(tmp_path / "cells.csv", index=False)
-    done = command("deploy", *words, cwd=tmp_path)
-    assert done.returncode == 1
-    assert message in done.stderr
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(InputError, match=message):
+        printed(cli.deploy, *words)
 
 
 def test_the_demonstration(tmp_path):
-    done = command("demo", "deploy", "--out", tmp_path, "--format", "json")
-    found = json.loads(done.stdout)
+    found = json.loads(printed(demo, "deploy", "--out", tmp_path, "--format", "json"))
     assert found["seasons"]["grid"]["rows"] == found["seasons"]["compared"]["grid"]["columns"] == 6
     assert found["seasons"]["areas"] != found["seasons"]["compared"]["areas"]
     assert found["coast"]["windows"]

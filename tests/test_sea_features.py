@@ -87,7 +87,7 @@ def test_a_table_with_times(write, time):
         for x in (0, 1)
         for hour in (1, 3)
     ]
-    layers = layers_in_table(write("cells.csv", "\n".join([f"lat,lon,u,v,depth,{head}", *rows])), UNITS)
+    layers = layers_in_table(write("cells.csv", "\n".join([f"lat,lon,u [kn],v [kn],depth,{head}", *rows])), UNITS)
     assert layers["current"].read(layers["current"].grid, parse_time("2026-03-01T02")).tolist() == [[10, 10]]
     assert layers["depth"].times is None
 

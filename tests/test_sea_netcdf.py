@@ -269,7 +269,7 @@ def curvilinear():
         ("waves", flat(swh=WAVES).rename(lat="y", lon="x"), "", "no latitude.*projected"),
         ("waves", flat(swh=WAVES).assign_coords(lat=LATITUDES * 1e5), "", "not all degrees"),
         ("waves", flat(swh=WAVES).expand_dims(number=[0, 1]), "", "2 values along number"),
-        ("current", flat(u=WAVES, v=WAVES), "", r"no units.*:u,v\[knot\]"),
+        ("current", flat(u=WAVES, v=WAVES), "", r"no units.*:u,v\[m/s\]"),
         ("current", flat(uo=WAVES, vo=WAVES), ":uo", "one part of the current"),
         ("current", flat(u10=WAVES, v10=WAVES), "", "found no eastward and northward current"),
         ("depth", flat(bed=COAST), ":bed", "both signs.*bed,up"),

@@ -184,8 +184,11 @@ def _notes(result: "DeploymentMap") -> list[str]:
         )
     if unchecked := [str(limit) for limit in request.limits if limit not in result.limits]:
         notes.append(f"Not checked, for lack of a layer: {listing(unchecked)}.")
+    if result.unchecked:
+        cells = reports.counted(result.unchecked, "scored cell")
+        notes.append(f"Left out of the launch areas: {cells} where the layer of a limit has no value.")
     if all(request.theory.factors[name].land is None for name in result.layers):
-        notes.append("With no depth layer, land is left out only where no gridded layer has a value.")
+        notes.append("With no depth layer, land is left out only where the layers have no value.")
     return notes
 
 

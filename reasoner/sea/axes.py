@@ -64,7 +64,8 @@ def arrange(latitudes: Floats, longitudes: Floats, place: str) -> tuple[Grid, In
     rows = np.argsort(latitudes)
     if (np.diff(latitudes[rows]) == 0).any():
         raise InputError(f"{place}: a latitude appears twice")
-    meridians = wrapped(longitudes).round(12)
+    meridians = wrapped(longitudes)
+    meridians = np.where(meridians == longitudes, meridians, meridians.round(12))  # the file's own keep every digit
     columns = np.argsort(meridians, kind="stable")
     gaps = np.diff(meridians[columns], prepend=meridians[columns[-1]] - 360)
     repeated = gaps < min(_SAME * 10, np.median(gaps) / 100)  # a global grid may have both 0 and 360

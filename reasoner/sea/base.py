@@ -47,6 +47,11 @@ class Layer:
     def times(self) -> Floats | None:
         return self.periods.times if self.periods else None
 
+    @property
+    def shows_sea(self) -> bool:
+        """Whether a cell with a value is likely to be sea."""
+        return not self.everywhere
+
     def covers(self, time: float) -> bool:
         return self.periods is None or bool(self.periods.blend(time))
 

@@ -75,10 +75,10 @@ class Cells:
 
     def _layer(self, name: str, columns: list[Column], unit: str) -> Layer:
         first, how = columns[0], columns[0].name
-        values = self._numbers(first, unit)
+        values, *others = (self._numbers(column, unit, is_part=len(columns) == 2) for column in columns)
         is_seabed = holds_seabed(name, first.name, self.sense)
-        if len(columns) == 2:
-            values, how = np.hypot(values, self._numbers(columns[1], unit)), f"speed from {how} and {columns[1].name}"
+        if others:
+            values, how = np.hypot(values, others[0]), f"speed from {how} and {columns[1].name}"
         elif is_seabed:
             values, how = as_depths(values, first.name, self.sense, self.source.label)
         elif name in names.READY:
@@ -87,13 +87,15 @@ class Cells:
         samples = Samples(self.latitudes, self.longitudes, values, times, self.table.sheet.place)
         return sampled_layer(name, self.source, how, samples, is_seabed)
 
-    def _numbers(self, column: Column, unit: str) -> Floats:
+    def _numbers(self, column: Column, unit: str, is_part: bool) -> Floats:
         if column.unit is None and any(text.endswith("%") for text in column.values):
             column = replace(column, unit="%")
         numbers, given = self.table.numbers(column), self.source.unit or column.unit
-        return (
-            in_unit(numbers, given, unit, f"{self.source.label}, column {column.name}") if given and unit else numbers
-        )
+        given = given or (names.velocity_unit(column.name) if is_part else names.share_unit(unit, lambda: numbers))
+        place = f"{self.source.label}, column {column.name}"
+        if is_part and not given:
+            raise InputError(f"{place}: state the unit in the header, as in {column.name} [m/s]")
+        return in_unit(numbers, given, unit, place) if given and unit and given != unit else numbers
 
 
 def _degrees(table: Table, spellings: tuple[str, ...], most: float) -> Floats:

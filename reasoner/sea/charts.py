@@ -56,7 +56,8 @@ def _valued(name: str, source: Source, features: Features, key: str, unit: str, 
     """A layer from the numbers in a property, whose name may end in a unit."""
     label, (chosen, stated) = source.label, heading(key)
     values, how = _numbers(features, key, label), chosen
-    if unit and (given := source.unit or stated):
+    given = source.unit or stated or names.share_unit(unit, lambda: values)
+    if unit and given != unit:
         values = in_unit(values, given, unit, f"{label}, property {chosen}")
     is_seabed = holds_seabed(name, chosen, sense)
     if is_seabed:

@@ -53,14 +53,15 @@ class Depth(Derived):
     """Positive down. A model's land, where its `sea` mask is zero, has no depth whatever the variable holds there."""
 
     is_elevation: bool
-    sea: Raster | None = None
+    sea: Raster | None
+    is_blank_land: bool
 
     def read(self, rows: slice, columns: Indices, step: int) -> Values:
         depths = self.base.read(rows, columns, step)
         depths = 0 - depths if self.is_elevation else depths
-        return (
-            depths if self.sea is None else np.where(self.sea.read(rows, columns, 0) == 0, np.fmin(depths, 0), depths)
-        )
+        if self.sea:
+            depths = np.where(self.sea.read(rows, columns, 0) == 0, np.fmin(depths, 0), depths)
+        return np.nan_to_num(depths) if self.is_blank_land else depths
 
 
 @dataclass(frozen=True, eq=False)

@@ -143,7 +143,8 @@ class Catalogue:
             return field
         given = self.source.unit or variable.text("units") or usual
         if not given:
-            cure = advice(self.label, f"{','.join(together or self.named) or name}[{unit}]", "set its attrs['units']")
+            example = f"{','.join(together or self.named) or name}[m/s] or whatever they are"
+            cure = advice(self.label, example, "set its attrs['units']")
             raise InputError(f"{self.label}: {name} has no units; {cure}")
         return field.converted(given, unit)
 
@@ -152,10 +153,8 @@ class Catalogue:
         pair = self.named or [self.require(quantity, "EAST,NORTH") for quantity in names.VECTORS[kind]]
         if len(pair) != 2 or pair[0] == pair[1]:
             raise InputError(f"{self.label}: the {kind} needs two variables; write {self.label}:EAST,NORTH")
-        # A standard name fixes the unit of a variable that states none.
-        east, north = (
-            self.field(name, unit, self.variables[name].text("standard_name") and "m/s", pair) for name in pair
-        )
+        usual = {name: names.velocity_unit(name, self.variables[name].text("standard_name")) for name in pair}
+        east, north = (self.field(name, unit, usual[name], pair) for name in pair)
         for field in (east, north):
             if field.variable.text("standard_name").endswith("direction"):
                 raise InputError(f"{self.label}: {field.name} is a direction, not an eastward or northward velocity")
@@ -172,7 +171,7 @@ def require_alike(one: Field, other: Field) -> None:
             f"{one.label}: {one.name} and {other.name} are on different grids, as in a staggered model; "
             "interpolate them to the same points first"
         )
-    if not np.array_equal(one.times if one.periods else [], other.times if other.periods else []):  # type: ignore[arg-type]
+    if not np.array_equal(*(field.periods.times if field.periods else [] for field in (one, other))):
         raise InputError(f"{one.label}: {one.name} and {other.name} have different times")
 
 

@@ -21,7 +21,10 @@ _KELVIN_ABOVE = 200  # no sea is this warm in °C or °F
 
 
 def gridded_layer(name: str, source: Source, unit: str) -> RasterLayer:
-    source, sense = split_sense(source) if name in ("depth", "terrain") else (source, None)
+    is_blank_land, sense = False, None
+    if name in ("depth", "terrain"):
+        is_blank_land = "land" in source.names
+        source, sense = split_sense(replace(source, names=tuple(word for word in source.names if word != "land")))
     catalogue = Catalogue(source)
     named = catalogue.named
     if name == "current" and len(named) != 1 and (named or catalogue.find(names.VECTORS[name][0], "EAST,NORTH")):
@@ -33,15 +36,22 @@ def gridded_layer(name: str, source: Source, unit: str) -> RasterLayer:
         raise InputError(f"{source.label}: the {name} layer is read from one variable, not {len(named)}")
     variable = named[0] if named else _ready(catalogue, name)
     if name == "depth" or (name == "terrain" and (sense or _is_seabed(catalogue, variable))):
-        return _seabed(name, catalogue, variable or catalogue.require(names.SEABED), unit, sense)
+        return _seabed(name, catalogue, variable or catalogue.require(names.SEABED), unit, sense, is_blank_land)
     if variable is None:
         title = "eastward and northward current, or speed" if name == "current" else names.ready(name).title
         raise names.not_found(title, catalogue.variables, source.label, "EAST,NORTH" if name == "current" else "NAME")
     if name == "current" and any(_is(catalogue, variable, part) for part in names.VECTORS[name]):
         raise InputError(f"{source.label}: {variable} is one part of the current; write {source.label}:EAST,NORTH")
-    field = catalogue.field(variable, unit, None if name == "current" else names.ready(name).unit or unit)
+    field = catalogue.field(variable, unit, _unstated(catalogue, name, variable, unit))
     raster = Magnitude(field, f"{source.label}: {variable}") if name in names.READY else field
     return _layer(name, source, raster, field, variable + _level(field))
+
+
+def _unstated(catalogue: Catalogue, layer: str, variable: str, unit: str) -> str | None:
+    """The unit of a variable, if it states none."""
+    if layer == "current":
+        return names.velocity_unit(variable, catalogue.variables[variable].text("standard_name"))
+    return names.ready(layer).unit or names.share_unit(unit, lambda: _sample(catalogue.field(variable)))
 
 
 def _ready(catalogue: Catalogue, layer: str) -> str | None:
@@ -90,15 +100,19 @@ def _sample(field: Field) -> Values:
     return values[~np.isnan(values)]
 
 
-def _seabed(name: str, catalogue: Catalogue, variable: str, unit: str, sense: str | None) -> RasterLayer:
+def _seabed(
+    name: str, catalogue: Catalogue, variable: str, unit: str, sense: str | None, is_blank_land: bool
+) -> RasterLayer:
     field = catalogue.field(variable, unit, names.SEABED.unit)
     upward = sense == "up" if sense else is_elevation(field.variable, lambda: _sample(field), catalogue.label)
     masks = [catalogue.field(mask) for mask in catalogue.variables if _is(catalogue, mask, names.SEA_MASK)]
-    depth = Depth(field, upward, next((mask for mask in masks if mask.grid == field.grid), None))
+    sea = next((mask for mask in masks if mask.grid == field.grid), None)
+    is_blank_land |= variable == names.MODEL_DEPTH and sea is None
+    depth = Depth(field, upward, sea, is_blank_land)
     how = f"{variable}, positive {'up' if upward else 'down'}"
     if name == "terrain":
         return _layer(name, catalogue.source, Roughness(depth), field, f"{Roughness.METHOD} of {how}")
-    return _layer(name, catalogue.source, depth, field, how)
+    return _layer(name, catalogue.source, depth, field, how + ", blank on land" * is_blank_land)
 
 
 def _pycnocline(catalogue: Catalogue, unit: str) -> RasterLayer:

@@ -1,8 +1,10 @@
 """What providers call the quantities that are read, and the search for them among a file's variables."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+
+import numpy as np
 
 from reasoner.model.errors import InputError, listing, suggest
 from reasoner.sea.datasets import Variable
@@ -69,6 +71,7 @@ DEPTH = _quantity(
     "m",
 )
 SEABED = Quantity("depth or elevation", DEPTH.standard + ELEVATION.standard, DEPTH.usual + ELEVATION.usual, "m")
+MODEL_DEPTH = "deptho"  # of Copernicus Marine and CMIP, which leave exactly the land blank
 SEA_MASK = _quantity("sea mask", "sea_binary_mask", "mask_rho")
 POTENTIAL_TEMPERATURE = _quantity("", "sea_water_potential_temperature", "thetao votemper theta pottmp ptemp")
 TEMPERATURE = _quantity(
@@ -102,6 +105,16 @@ LASTING = ("depth", "terrain", "obstacles")  # the date of a survey does not lim
 
 def ready(layer: str) -> Quantity:
     return READY.get(layer) or Quantity(layer, (), (plain(layer),))
+
+
+def velocity_unit(name: str, standard_name: str = "") -> str | None:
+    """That of a velocity which states none, if its standard name or an ocean model's name for it fixes one."""
+    return "m/s" if standard_name or re.fullmatch(r"[uv](os?|total)|water[uv]", plain(name)) else None
+
+
+def share_unit(unit: str, values: Callable[[], np.ndarray]) -> str:
+    """That of bare numbers for a layer in `unit`. Percentages that never pass 1 are fractions."""
+    return "1" if unit == "percent" and not (values() > 1).any() else unit
 
 
 def find(variables: Mapping[str, Variable], quantity: Quantity, label: str, colon: str = "NAME") -> str | None:

@@ -214,6 +214,7 @@ def _seconds(stamp: bytes) -> float:
 
 def _moment(parts: tuple[int, ...]) -> float:
     try:
-        return datetime(*parts, tzinfo=UTC).timestamp()  # type: ignore[misc, arg-type]
+        year, month, day, hour, minute, second = parts
+        return datetime(year, month, day, hour, minute, second, tzinfo=UTC).timestamp()
     except ValueError:  # a station that does not know the time says year 0 or hour 24
         return nan

@@ -11,6 +11,7 @@ from reasoner.sea.grids import Floats
 _DAY = 86_400.0
 _ROUNDING = 0.5  # seconds
 _GAP = 4  # a step this many times longer than those beside it is missing data
+_LONGEST = 32 * _DAY  # two surveys further apart say little of the time between
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,7 +33,7 @@ class Periods:
         if bounds is not None:
             return cls(times, bounds.min(axis=1), bounds.max(axis=1), np.zeros(len(steps), bool))
         beside = np.fmax(np.append(np.nan, steps[:-1]), np.append(steps[1:], np.nan))[: len(steps)]
-        joined = ~((steps > _GAP * beside) & (steps > _DAY))
+        joined = ~((steps > _GAP * beside) & (steps > _DAY)) & (steps < _LONGEST)
         starts, ends = times.copy(), times.copy()
         if (steps > _DAY - _ROUNDING).all():  # daily values stand for their days
             first, last = np.append(True, ~joined), np.append(~joined, True)

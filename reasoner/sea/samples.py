@@ -117,18 +117,18 @@ def _is_steady(samples: Samples) -> bool:
 
 
 def _lattice(latitudes: Floats, longitudes: Floats, label: str) -> Grid | None:
-    """The grid whose cells these are, if most rows and columns hold several. Some, such as land, may be left out."""
+    """The grid whose cells these are, if they are evenly spaced or fill much of it. Some may be left out."""
     (parallels, rows), (meridians, columns) = (np.unique(axis, return_inverse=True) for axis in (latitudes, longitudes))
     crossings = len(parallels) * len(meridians)
     if crossings > _SPARSEST * len(latitudes):
         return None
     count = np.count_nonzero(np.bincount(rows * len(meridians) + columns))
-    if count < min(crossings, 1.5 * max(len(parallels), len(meridians))):
-        return None
     given = arrange(parallels, meridians, label)[0]
     even_rows, even_columns = _evenly(given.latitudes), _evenly(given.longitudes)
     if even_rows is not None and even_columns is not None and len(even_rows) * len(even_columns) <= _SPARSEST * count:
         return Grid.from_centres(even_rows, even_columns)
+    if count < min(crossings, 1.5 * max(len(parallels), len(meridians))):
+        return None
     is_smooth = all((abs(np.diff(np.log2(np.diff(axis)))) <= 2).all() for axis in (given.latitudes, given.longitudes))
     return given if is_smooth and count > crossings / 3 else None
 

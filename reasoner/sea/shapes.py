@@ -59,6 +59,10 @@ class DensityLayer(Layer):
     areas: Polygons | None = field(default=None, repr=False)
     seen: Discs | None = field(default=None, repr=False)  # if given, nothing is known outside these
 
+    @property
+    def shows_sea(self) -> bool:
+        return False  # land has a density of 0 too
+
     def _at(self, grid: Grid, step: int, how: How) -> Values:
         density = self.things.on(grid) / grid.areas
         if self.areas:

@@ -79,12 +79,13 @@ def _order(names: Sequence[str], criteria: Sequence[str], place: str) -> list[in
 
 def _ratios(sheet: Sheet, column: Column) -> Floats:
     """Each row's number, which may be written as a fraction such as 1/3."""
-    ratios = []
-    for code, text in enumerate(column.values):
-        place = sheet.cell(column, code)
-        parts = [part.strip() for part in text.removeprefix("'").removeprefix("=").split("/", 1)]
-        numbers = parse_numbers(parts, lambda _, place=place: place, separator=sheet.separator, exact=sheet.exact)  # type: ignore[misc]
-        if not (numbers > 0).all():
-            raise InputError(f"{place}: {text} is not a comparison. Write a number above 0, or a fraction such as 1/3")
-        ratios.append(numbers[0] / numbers[1:].prod())
+    ratios = [_ratio(sheet, text, sheet.cell(column, code)) for code, text in enumerate(column.values)]
     return np.array([*ratios, np.nan])[column.codes]
+
+
+def _ratio(sheet: Sheet, text: str, place: str) -> float:
+    parts = [part.strip() for part in text.removeprefix("'").removeprefix("=").split("/", 1)]
+    numbers = parse_numbers(parts, lambda _: place, separator=sheet.separator, exact=sheet.exact)
+    if not (numbers > 0).all():
+        raise InputError(f"{place}: {text} is not a comparison. Write a number above 0, or a fraction such as 1/3")
+    return numbers[0] / numbers[1:].prod()

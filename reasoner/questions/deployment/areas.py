@@ -95,11 +95,11 @@ class LaunchArea:
         return parts[0] if len(parts) == 1 else shapely.MultiPolygon(parts)
 
 
-def launch_areas(grid: Grid, suitability: Array, size: float, count: int) -> list[LaunchArea]:
-    """The best areas of at least `size` km² that share no cell, best first. None has a cell of suitability 0."""
+def launch_areas(grid: Grid, suitability: Array, is_open: Flags, size: float, count: int) -> list[LaunchArea]:
+    """The best areas of at least `size` km² that share no cell, best first. Their cells are open, and score above 0."""
     side = 1000 * math.sqrt(size)
-    centres = heapq.nlargest(_TRIES * count, _centres(grid, suitability, side, _TRIES * count))
-    grown = (_grown(grid, suitability, centre, side, []) for _, _, centre in centres)
+    centres = heapq.nlargest(_TRIES * count, _centres(grid, suitability, is_open, side, _TRIES * count))
+    grown = (_grown(grid, suitability, is_open, centre, side, []) for _, _, centre in centres)
     queue = [(-round(area.suitability, 6), i, area) for i, area in enumerate(grown) if area]
     heapq.heapify(queue)
     chosen: list[LaunchArea] = []
@@ -108,22 +108,25 @@ def launch_areas(grid: Grid, suitability: Array, size: float, count: int) -> lis
         shared = sum(other.within(area.box)[area.cells].sum() for other in chosen) / area.cells.sum()
         if not shared:
             chosen.append(area)
-        elif shared <= _SHARED and (again := _grown(grid, suitability, centres[i][2], side, chosen)):
+        elif shared <= _SHARED and (again := _grown(grid, suitability, is_open, centres[i][2], side, chosen)):
             heapq.heappush(queue, (-round(again.suitability, 6), i, again))
     chosen.sort(key=lambda area: -round(area.suitability, 6))
     return [replace(area, rank=rank) for rank, area in enumerate(chosen, 1)]
 
 
-def _centres(grid: Grid, suitability: Array, side: float, count: int) -> Iterator[tuple[float, float, tuple[int, int]]]:
+def _centres(
+    grid: Grid, suitability: Array, is_open: Flags, side: float, count: int
+) -> Iterator[tuple[float, float, tuple[int, int]]]:
     """From each strip of the map: the mean over a square, that over a wider one to break ties, and the cell."""
     steps = [max(int(side / length / _SAMPLES), 1) for length in grid.cell_size]
-    sampled = suitability[:: steps[0], :: steps[1]]
+    sampled, is_open = suitability[:: steps[0], :: steps[1]], is_open[:: steps[0], :: steps[1]]
     height = max(TILE // sampled.shape[1], 8 * _SAMPLES)
     for first in range(0, len(sampled), height):
         lengths = grid.window(slice(first * steps[0], (first + height) * steps[0]), slice(None)).cell_size
         square = [min(max(round(side / (n * step)), 1), TILE) for n, step in zip(lengths, steps, strict=True)]
         start = max(first - 2 * square[0], 0)
-        values = np.fmax(sampled[start : first + height + 2 * square[0]], 0)
+        strip = slice(start, first + height + 2 * square[0])
+        values = np.fmax(sampled[strip], 0) * is_open[strip]
         own = slice(first - start, first - start + height)
         means = uniform_filter(values, square, mode="constant")[own].round(5)
         wider = uniform_filter(values, [3 * n for n in square], mode="constant")[own]
@@ -140,12 +143,12 @@ def _centres(grid: Grid, suitability: Array, side: float, count: int) -> Iterato
 
 
 def _grown(
-    grid: Grid, suitability: Array, centre: tuple[int, int], side: float, taken: list[LaunchArea]
+    grid: Grid, suitability: Array, is_open: Flags, centre: tuple[int, int], side: float, taken: list[LaunchArea]
 ) -> LaunchArea | None:
     lengths = grid.window(*(slice(at, at + 1) for at in centre)).cell_size
     reach = [math.ceil(_REACH * side / length) for length in lengths]
     box = [slice(max(at - n, 0), min(at + n + 1, end)) for at, n, end in zip(centre, reach, grid.shape, strict=True)]
-    values, corner = suitability[box[0], box[1]].copy(), np.array([box[0].start, box[1].start])
+    values, corner = suitability[*box] * is_open[*box], np.array([box[0].start, box[1].start])
     for other in taken:
         values[other.within(box)] = 0
     # A cell's area is that of its row times the width of its column.

@@ -14,6 +14,7 @@ from reasoner.sea.base import Layer
 from reasoner.sea.grids import Bounds, Grid, metres_per_degree
 
 MOST_CELLS = 10**9
+_USUAL_CELLS = 4_000_000  # at most, where neither a layer nor the user sets the size of a cell
 When: TypeAlias = "str | date | np.datetime64 | tuple[When, When] | None"
 """An instant, a period as "first..last" or as a pair, a month as "2026-07", or None for all that the layers share."""
 
@@ -24,7 +25,7 @@ def choose_grid(layers: Sequence[Layer], bounds: Bounds | None, resolution: floa
     grid, leader = min(gridded, key=lambda pair: np.prod(pair[0].cell_size), default=(None, None))
     if leader is None:
         leader = min(layers, key=lambda layer: layer.everywhere)
-        resolution = resolution or min(layer.spacing for layer in layers if layer.spacing)
+        resolution = resolution or _fitting(layers, bounds or leader.bounds)
     if bounds and not bounds.intersection(leader.bounds) and not resolution:
         raise InputError(f"the area {bounds} is outside the finest layer. {_covers(layers)}")
     if resolution:
@@ -43,6 +44,13 @@ def choose_grid(layers: Sequence[Layer], bounds: Bounds | None, resolution: floa
             f"the map would have {grid}, and the limit is {MOST_CELLS:,} cells. Give bounds, or a coarser resolution"
         )
     return grid
+
+
+def _fitting(layers: Sequence[Layer], box: Bounds) -> float:
+    """A cell's side for layers without a grid. One stray AIS report can stretch them over an ocean."""
+    northward, eastward = metres_per_degree((box.south + box.north) / 2)
+    area = (box.north - box.south) * northward * (box.east - box.west) * eastward
+    return max(min(layer.spacing for layer in layers if layer.spacing), float(np.sqrt(area / _USUAL_CELLS)))
 
 
 def _covers(layers: Sequence[Layer]) -> str:

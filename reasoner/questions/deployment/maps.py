@@ -12,7 +12,7 @@ import numpy as np
 
 from reasoner.api.results import IRI
 from reasoner.graph.times import format_time
-from reasoner.model.arrays import Array, Floats
+from reasoner.model.arrays import Array, Flags, Floats
 from reasoner.model.cluster import spread
 from reasoner.model.errors import InputError, QueryError
 from reasoner.model.progress import progress
@@ -78,7 +78,7 @@ class DeploymentMap(Result):
     """`suitability` is (rows, columns) of `grid`, and NaN on land and where nothing is known.
 
     `cause` indexes `causes` from `LAND`, and `layers_known` counts the layers with a value. `other` is the map at the
-    time to compare. It is a result for the knowledge base as it was when it was asked.
+    time to compare. `unchecked` counts the cells that are in no launch area because a limit's layer has no value there.
     """
 
     method = "exact"
@@ -91,12 +91,11 @@ class DeploymentMap(Result):
         self.suitability = np.empty(self.grid.shape, np.float32)
         self.cause, self.layers_known = np.empty(self.grid.shape, np.int8), np.empty(self.grid.shape, np.uint8)
         with progress() as tell:
-            self.counts, losses = self._score(scorer)
+            self.counts, losses, is_open = self._score(scorer)
             self.influences = self._influences(scorer, losses)
             tell("Ranking the launch areas")
-            self.areas = list(
-                map(self._described, launch_areas(self.grid, self.suitability, request.size, request.top))
-            )
+            found = launch_areas(self.grid, self.suitability, is_open, request.size, request.top)
+            self.areas = [self._described(area) for area in found]
             self.profiles = profiles(scorer, self.areas) if len(self.times) > 1 else np.empty((0, len(self.times)))
 
     def __repr__(self) -> str:
@@ -106,19 +105,25 @@ class DeploymentMap(Result):
         weights = self.request.judged.by_criterion if self.request.judged else self.request.theory.weights
         return dict(sorted(weights.items(), key=lambda pair: -pair[1]))
 
-    def _score(self, scorer: Scorer) -> tuple[dict[str, int], Floats]:
+    def _score(self, scorer: Scorer) -> tuple[dict[str, int], Floats, Flags]:
+        """Fill the arrays. Returns the count of each cause, the losses, and the cells that an area may have."""
         boxes, counts, losses = list(tiles(self.grid.shape)), np.zeros(256, np.int64), np.zeros(len(scorer.factors))
+        is_open, self.unchecked, checked = np.empty(self.grid.shape, bool), 0, 0
         with progress() as tell:
             results = spread(scorer, (self.grid.window(*box) for box in boxes))
             for done, (box, scores) in enumerate(zip(boxes, results, strict=True), 1):
-                self.suitability[box], self.cause[box], self.layers_known[box] = scores[:3]
+                self.suitability[box], self.cause[box], self.layers_known[box], is_open[box] = scores[:4]
+                self.unchecked += np.count_nonzero((scores.suitability > 0) & ~scores.is_checked)
+                checked += np.count_nonzero((scores.cause >= NOTHING) & scores.is_checked)
                 counts += np.bincount(scores.cause.view(np.uint8).ravel(), minlength=256)
                 losses += scores.losses
                 tell(f"Scoring {self.grid.size:,} cells", done, len(boxes))
         if not counts[NOTHING:128].any():
-            cause = "is land" if counts[LAND] == self.grid.size else "is land or has no value in any gridded layer"
+            cause = "is land" if counts[LAND] == self.grid.size else "is land or has no value"
             raise InputError(f"nothing can be scored: every cell of {self.grid.bounds} {cause}")
-        return {name: int(counts[number]) for number, name in self.causes.items()}, losses
+        if not checked:  # a layer that is empty here is as if it were missing
+            is_open[:], self.unchecked = True, 0
+        return {name: int(counts[number]) for number, name in self.causes.items()}, losses, is_open
 
     @property
     def scored(self) -> int:
@@ -233,7 +238,7 @@ class DeploymentMap(Result):
         """
         from reasoner.questions.deployment.outputs import save
 
-        save(self, [Path(path).expanduser() for path in paths], outlines and Path(outlines).expanduser())  # type: ignore[arg-type]
+        save(self, [Path(path).expanduser() for path in paths], Path(outlines).expanduser() if outlines else None)
 
 
 def _window(window: Window) -> Statements:

@@ -29,7 +29,7 @@ _LEFT, _MAP, _PITCH, _GAP = 0.8, 4.2, 5.8, 0.95  # inches
 _NO_SCORE = {LAND: "#d9cfb8", UNKNOWN: "#ffffff"}
 _BEYOND, _MARK = "#3a3f47", "#c2331b"
 _FACTORS = (*COLOURS, "#f0e442", "#9b72c9", "#8c6d31", "#a6d854", "#e78ac3", "#1b4965")
-_STYLE = {
+_STYLE: dict[Any, Any] = {
     "font.size": 8.5,
     "text.color": INK,
     "text.parse_math": False,
@@ -51,7 +51,7 @@ def draw(result: "DeploymentMap", format: str) -> bytes:
     tallness = (box.north - box.south) / (box.east - box.west) * _stretch(result)
     side, width = float(np.clip(_MAP * tallness, 1.8, 5.5)), _LEFT + 2 * _PITCH
     height = 1.1 + 2 * (side + _GAP) + 2.2 * has_profiles
-    with rc_context(_STYLE):  # type: ignore[arg-type]
+    with rc_context(_STYLE):
         figure, file = Figure((width, height)), BytesIO()
 
         def panel(row: int, left: float, across: float = _MAP, down: float = side) -> Axes:

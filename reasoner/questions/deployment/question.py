@@ -64,7 +64,8 @@ def deploy(
         judged = weights_from(ahp, list(theory.weights), theory.setting("maxInconsistency"))
 
     opened = _open(theory, layers or {}, cells, dayfirst)
-    grid = choose_grid(list(opened.values()), bounds and Bounds(*bounds), _quantity(resolution, "m", "the resolution"))  # type: ignore[arg-type]
+    box = None if bounds is None else Bounds(*bounds)
+    grid = choose_grid(list(opened.values()), box, _quantity(resolution, "m", "the resolution"))
     times = choose_times(list(opened.values()), time)
     other_times = None if compare is None else choose_times(list(opened.values()), compare)
     if other_times is not None and not any(layer.periods for layer in opened.values()):

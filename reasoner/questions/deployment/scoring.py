@@ -27,12 +27,14 @@ _NEGLIGIBLE = 1e-6
 class Scores(NamedTuple):
     """For each cell its suitability, the cause that limits it, and how many layers have a value there.
 
-    `losses` is, for each factor, the suitability that it costs, summed over the cells.
+    `is_checked` says that every limit had a value to be checked against. `losses` is, for each factor, the suitability
+    that it costs, summed over the cells.
     """
 
     suitability: Array
     cause: Array
     known: Array
+    is_checked: Flags
     losses: Floats
 
 
@@ -73,16 +75,18 @@ class Scorer:
         total, duration, cells = np.zeros(grid.shape), np.zeros(grid.shape), np.arange(grid.size)
         costs, losses = np.zeros((len(self.causes), grid.size), np.float32), np.zeros(len(self.factors))
         known, is_land = np.full(grid.shape, len(self.layers), np.uint8), np.zeros(grid.shape, bool)
+        is_checked = np.ones(grid.shape, bool)
         for share, (scores, cost) in zip(shares_of(self.times), self.through_time(grid, with_costs=True), strict=True):
             is_scored = scores.cause >= NOTHING
             total += share * np.where(is_scored, scores.suitability, 0)
             duration += share * is_scored
             costs[scores.cause.clip(NOTHING).ravel(), cells] += share * cost * is_scored.ravel()
             losses += share * scores.losses
+            is_checked &= scores.is_checked
             known, is_land = np.minimum(known, scores.known), is_land | (scores.cause == LAND)
         cause = np.where(duration > 0, costs.argmax(0).reshape(grid.shape), np.where(is_land, LAND, UNKNOWN))
         mean = np.divide(total, duration, out=np.full(grid.shape, np.nan), where=duration > 0)
-        return Scores(mean.astype(np.float32), cause.astype(np.int8), known, losses)
+        return Scores(mean.astype(np.float32), cause.astype(np.int8), known, is_checked, losses)
 
     def through_time(self, grid: Grid, with_costs: bool = False) -> Iterator[tuple[Scores, Array]]:
         """At each time the scores, and with `with_costs`, what its cause costs each cell."""
@@ -96,7 +100,7 @@ class Scorer:
     def _read(self, factor: Factor, layer: Layer, grid: Grid, time: float | None) -> "_Reading":
         values, breaches = layer.read(grid, time).ravel(), {}
         # A limit is broken by the worst of the values that share a cell, not by their mean.
-        is_finer = layer.grid is not None and _is_finer(layer.grid, grid)
+        is_finer = layer.grid is None or _is_finer(layer.grid, grid)
         for number, limit in enumerate(self.limits, 1 + len(self.placeholder.axes)):
             if limit.layer == factor.name:
                 worst = layer.read(grid, time, "max" if limit.is_cap else "min").ravel() if is_finer else values
@@ -108,18 +112,7 @@ class Scorer:
             row, column = divmod(cell, grid.shape[1])
             return f"in the cell at {grid.window(slice(row, row + 1), slice(column, column + 1)).bounds}"
 
-        known, is_land = np.zeros(grid.size, np.uint8), np.zeros(grid.size, bool)
-        is_sea = np.zeros(grid.size, bool)
-        # Wrecks and AIS have a density of 0 on land too, so only a gridded layer shows that a cell is sea.
-        has_grid = any(layer.grid for _, layer in self.layers)
-        for factor, layer in self.layers:
-            reading = readings[factor.term]
-            known += reading.is_known
-            if layer.grid or not has_grid:
-                is_sea |= reading.is_known
-            if factor.land is not None:
-                is_land |= reading.values <= factor.land
-        is_sea &= ~is_land
+        known, is_land, is_sea, is_checked = self._surveyed(grid.size, readings)
         columns = {term: reading.values for term, reading in readings.items()}
         places = self.placeholder.places(columns, is_sea, where)
 
@@ -139,8 +132,24 @@ class Scorer:
                 cost[broken] = 1  # more than any factor costs
             suitability[broken], cause[broken] = 0, number
         cause += (LAND - UNKNOWN) * is_land.view(np.int8)
-        shape, losses = grid.shape, gains[1:] @ counts[used]
-        return Scores(suitability.reshape(shape), cause.reshape(shape), known.reshape(shape), losses), cost
+        suitability, cause, known, is_checked = (a.reshape(grid.shape) for a in (suitability, cause, known, is_checked))
+        return Scores(suitability, cause, known, is_checked, gains[1:] @ counts[used]), cost
+
+    def _surveyed(self, size: int, readings: dict[str, "_Reading"]) -> tuple[Array, Flags, Flags, Flags]:
+        """How many layers know each cell, whether it is land, whether it is sea, and whether its limits are checked."""
+        known, is_checked = np.zeros(size, np.uint8), np.ones(size, bool)
+        is_land, is_sea = np.zeros((2, size), bool)
+        is_sea_shown = any(layer.shows_sea for _, layer in self.layers)
+        for factor, layer in self.layers:
+            reading = readings[factor.term]
+            known += reading.is_known
+            if layer.shows_sea or not is_sea_shown:
+                is_sea |= reading.is_known
+            if factor.land is not None:
+                is_land |= reading.values <= factor.land
+            if reading.breaches:
+                is_checked &= reading.is_known
+        return known, is_land, is_sea & ~is_land, is_checked
 
     def _gains(self, places: Ints) -> Floats:
         """How much higher each place would be with one observed factor at its best band: (1 + factors, places)."""

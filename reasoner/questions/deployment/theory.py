@@ -27,9 +27,14 @@ _SETTINGS = """SELECT ?setting (COALESCE(?stated, ?shipped) AS ?value) {
 _LIMITS = """SELECT ?limit ?reading ?isCap ?other {
     { ?limit deployment:caps ?reading BIND (true AS ?isCap) } UNION { ?limit deployment:floors ?reading }
     OPTIONAL { ?limit deployment:fallsBackOn ?other } } ORDER BY ?reading ?limit"""
-_LAUNCHED = "SELECT ?v { ?v a mar:Vessel, mar:UncrewedVehicle FILTER NOT EXISTS { ?v a mar:Target } } ORDER BY ?v"
-_CANDIDATES = """SELECT DISTINCT ?named ?v {
-    { ?v a mar:Vehicle BIND (?v AS ?named) } UNION { ?v mar:memberOf ?named } } ORDER BY ?v"""
+_HAS_LIMIT = "{ ?limit deployment:caps|deployment:floors [] . ?v ?limit [] FILTER (?v != deployment:Deployment) }"
+_LAUNCHED = f"""SELECT DISTINCT ?v {{
+    {{ ?v a mar:UncrewedVehicle FILTER NOT EXISTS {{ ?v a mar:AirVehicle }} }} UNION
+    {{ ?v a mar:UnderwaterVehicle FILTER NOT EXISTS {{ ?v a mar:CrewedVehicle }} }} UNION {_HAS_LIMIT}
+    FILTER NOT EXISTS {{ ?v a mar:Target }} }} ORDER BY ?v"""
+_CANDIDATES = f"""SELECT DISTINCT ?named ?v {{
+    {{ {{ ?v a mar:Vehicle }} UNION {_HAS_LIMIT} BIND (?v AS ?named) }} UNION {{ ?v mar:memberOf ?named }}
+}} ORDER BY ?v"""
 _LAYER_SETTINGS = {
     "obstacle_radius": "obstacleRadius",
     "fishing_radius": "fishingRadius",
@@ -91,7 +96,7 @@ class DeploymentTheory:
         return {keyword: self.setting(name) for keyword, name in _LAYER_SETTINGS.items()}
 
     def vehicles(self, names: Sequence[str] | None) -> list[IRI]:
-        """Those that are named, alone or as a fleet. By default, every uncrewed vessel that is not a target."""
+        """Those that are named, alone or as a fleet. By default, uncrewed vessels and whatever states a limit."""
         if not names:
             return [vehicle for (vehicle,) in select(self.kb, _LAUNCHED) if isinstance(vehicle, IRI)]
         members: dict[str, list[IRI]] = {}
