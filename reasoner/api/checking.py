@@ -45,10 +45,13 @@ class Report:
     files: list[str] = field(default_factory=list, repr=False)
 
 
-def check(*sources: Source, expected: str | os.PathLike[str] | None = None, **options: Any) -> Report:
+def check(
+    *sources: Source, expected: str | os.PathLike[str] | None = None, hermit: bool = False, **options: Any
+) -> Report:
     """Load as `load` does, then ground every node, through the first steps, and test that the findings are possible.
 
     `expected` is a file of expected answers. One in JSON may also be a source, and alone it loads its own `files`.
+    `hermit` also asks HermiT, which needs Java.
     """
     models = [source for source in sources if not holds_expectations(source)]
     lists = [Path(str(source)) for source in sources if holds_expectations(source)]
@@ -64,7 +67,7 @@ def check(*sources: Source, expected: str | os.PathLike[str] | None = None, **op
     if lists and not models:
         cause = f"{lists[0]} names no files, so give the model too"
         return Report(_lines(faults) or [cause], [], files=given)
-    report, model = _check_model(models, options)
+    report, model = _check_model(models, hermit, options)
     differences: list[str] = []
     if rows and model is None:
         report.notes.append("the expected answers were not tried, since the model has faults")
@@ -73,7 +76,9 @@ def check(*sources: Source, expected: str | os.PathLike[str] | None = None, **op
     return replace(report, faults=report.faults + _lines(faults) + differences, answers=met, files=files)
 
 
-def _check_model(sources: list[Source], options: dict[str, Any]) -> tuple[Report, KnowledgeBase | Network | None]:
+def _check_model(
+    sources: list[Source], hermit: bool, options: dict[str, Any]
+) -> tuple[Report, KnowledgeBase | Network | None]:
     """The model comes back only if it has no fault."""
     faults = Faults()
     with faults.collect():
@@ -84,14 +89,15 @@ def _check_model(sources: list[Source], options: dict[str, Any]) -> tuple[Report
             warnings.simplefilter("always", ReasonerWarning)
             loaded = assemble(sources, faults, False, **options)
         loaded.notes += dict.fromkeys(str(warning.message) for warning in caught)
-        report = _check_loaded(loaded, faults)
+        report = _check_loaded(loaded, faults, hermit)
         return report, None if report.faults else KnowledgeBase(loaded)
     return Report(_lines(faults), []), None
 
 
-def _check_loaded(loaded: Loaded, faults: Faults) -> Report:
+def _check_loaded(loaded: Loaded, faults: Faults, hermit: bool) -> Report:
     situation, notes, grounding = loaded.situation, loaded.notes, Faults()
     notes += loaded.naming.slips()
+    notes += loaded.entailment.uncovered()
     if faults.errors:
         _check_other_findings(situation, faults)
     nodes = _ground_everything(situation, notes, grounding)
@@ -101,6 +107,11 @@ def _check_loaded(loaded: Loaded, faults: Faults) -> Report:
     # A table that is too large now may be small once its parents are observed or set.
     notes += dict.fromkeys(str(error) for error in grounding.errors if isinstance(error, TooLargeError))
     faults.errors += [error for error in grounding.errors if not isinstance(error, TooLargeError)]
+    if hermit and not faults.errors:
+        from reasoner.api.hermit import consult_hermit
+
+        with faults.collect():
+            notes += consult_hermit(loaded, faults)
     return Report(
         sorted(_lines(faults), key=_place),
         notes,

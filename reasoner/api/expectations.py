@@ -20,7 +20,7 @@ from reasoner.model.files import read_bytes
 LOOSEST, TIGHTEST = 0.005, 1e-9
 """The bounds on the tolerance that a number's digits give it."""
 
-_REMARKS = ("note", "comment")
+_REMARKS = ("note", "notes", "comment", "comments", "remarks")
 _QUESTION = ("query", "findings", "do", "as_of")
 _WRITTEN_BY_ASK = ("method", "standard_error")
 _COLUMNS = (*_QUESTION, "state", "probability", "tolerance", "refused", *_REMARKS)

@@ -23,10 +23,13 @@ def check(
         Path | None, typer.Option(metavar="FILE", help="Also try these expected answers, in JSON or a table.")
     ] = None,
     watch: Annotated[bool, typer.Option("--watch", help="Check again on every save, until Ctrl+C.")] = False,
+    hermit: Annotated[
+        bool, typer.Option("--hermit", help="Also ask HermiT, a full OWL reasoner. It needs Java.")
+    ] = False,
     style: Style = Format.TABLE,
 ) -> None:
     """Report every fault in the files, each with its place."""
-    once = partial(reasoner.check, *sources.files, expected=expected, **sources.options)
+    once = partial(reasoner.check, *sources.files, expected=expected, hermit=hermit, **sources.options)
     if not watch:
         report = once()
         _show(report, style)
