@@ -40,12 +40,15 @@ def test_files_as_the_owl_api_saves_them(shared, syntax):
         ("<urn:a> <urn:b> 1 .\n<urn:a> oops .", "line 2, column 9"),
         ('<rdf:RDF xmlns:rdf="http://www.w3.org/1999/02/22-rdf-syntax-ns#">\n', "line 2, column 1: no element found"),
         ('{"@id": ', "line 1"),
+        ('{"urn:p": 1,\n"@id": "urn:Sea Hunter"}', "line 2: <urn:Sea Hunter> is not a valid IRI"),
+        (f'<rdf:RDF xmlns:rdf="{rdflib.RDF}">\n\n<rdf:Bag rdf:about="urn:a b"/>\n\n</rdf:RDF>', "line 3: .*urn:a b"),
         ("format-version: 1.2\n", "OBO format is not supported"),
+        ("", "the file is empty"),
         ("a\0b", "not UTF-8"),
         ('{"urn:a":' * 300 + "1" + "}" * 300, "deeper than the limit"),
         ('<!DOCTYPE r [<!ENTITY a "' + "x" * 200 + '"><!ENTITY b "' + "&a;" * 200 + '">]><r/>', "entity b is longer"),
     ],
-    ids=["turtle", "cut xml", "cut json", "obo", "binary", "deep json", "xml entities"],
+    ids=["turtle", "cut xml", "cut json", "json iri", "xml iri", "obo", "empty", "binary", "deep json", "xml entities"],
 )
 def test_a_broken_file_is_refused_with_its_place(write, text, message):
     with pytest.raises(reasoner.InputError, match=f"broken.owl.*{message}"):
@@ -180,6 +183,11 @@ def test_no_file_reaches_the_network(write, address):
         write("import.ttl", importing(address)),
         write("context.jsonld", json.dumps({"@context": address, "@id": "urn:a"})),
         write("entity.rdf", external),
+        write("entity.owx", external.replace("<r ", "<Ontology ").replace("</r>", "</Ontology>")),
+        write("dtd.owx", f'<!DOCTYPE Ontology SYSTEM "{address}"><Ontology><Import>&e;</Import></Ontology>'),
+        write("import.owx", f'<Ontology ontologyIRI="urn:a"><Import>{address}</Import></Ontology>'),
+        write("import.ofn", f"Ontology(Import(<{address}>))"),
+        write("import.omn", f"Ontology: Import: <{address}>"),
         write("context.ttl", ":T a mebn:MTheory ." + fragment(f"?s rdf:type 1SERVICE<{address}>{{}}", "a() ~ uniform")),
     ]:
         with pytest.raises(reasoner.ReasonerError):

@@ -84,9 +84,10 @@ def canonical(some):
 
 @each_model
 @pytest.mark.parametrize("encoding", ENCODINGS)
-def test_any_encoding_and_no_suffix(tmp_path, syntax, encoding):
-    (tmp_path / "model").write_bytes(ENCODINGS[encoding](MODELS[syntax]))
-    assert adrift(tmp_path / "model") == 0.25
+def test_any_encoding_and_any_suffix(tmp_path, syntax, encoding):
+    for name in ("model", "model.txt", "model.xml"):
+        (tmp_path / name).write_bytes(ENCODINGS[encoding](MODELS[syntax]))
+        assert adrift(tmp_path / name) == 0.25
 
 
 def test_xml_in_the_encoding_that_it_declares(tmp_path):
@@ -129,6 +130,7 @@ def test_public_ontologies_load_or_name_the_missing_import(shared):
             ':a :notifies :b ; :value 1e3 ; :p "2"^^xsd:float .',
         ),
         ("manchester", "Individual: a Facts: p true, q true ObjectProperty: q", ":a :p true ; :q :true ."),
+        ("manchester", "DataProperty: p Range: float Domain: float", ":p rdfs:range xsd:float ; rdfs:domain :float ."),
         ("manchester", "Class: a HasKey: p q", ":a owl:hasKey ( :p :q ) ."),
         (
             "manchester",

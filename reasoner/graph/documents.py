@@ -16,7 +16,7 @@ from reasoner.graph.imports import Finder, key, not_found
 from reasoner.graph.package import shipped as shipped
 from reasoner.graph.store import Graph
 from reasoner.graph.syntaxes import Translation, as_utf8, rdf_syntax, translation
-from reasoner.graph.syntaxes.rdf import declared_prefixes, is_prefix, syntax_message, vet_document
+from reasoner.graph.syntaxes.rdf import LineByLine, declared_prefixes, is_prefix, syntax_message, vet_document
 from reasoner.graph.terms import MEBN, PREFIXES, iri, is_iri, namespace, plain
 from reasoner.graph.terms import SHIPPED_BASE as SHIPPED_BASE
 from reasoner.graph.vocabulary import reach
@@ -112,7 +112,9 @@ class Library:
             return known
         document = Document(path.name if where in shipped().values() else str(path), where)
         try:
-            self._load(document, as_utf8(document.name, read_bytes(path)))
+            if not (data := as_utf8(document.name, read_bytes(path))):  # as a save that failed leaves it
+                raise InputError(f"{document.name}: the file is empty")
+            self._load(document, data)
         except ReasonerError as error:
             self.unreadable[where] = error
             raise
@@ -203,11 +205,12 @@ class Library:
     def _load_rdf(self, document: Document, data: bytes) -> None:
         syntax = rdf_syntax(document.name, data)
         vet_document(document.name, data, syntax)
-        parser = ox.parse(data, syntax, base_iri=document.base, rename_blank_nodes=True)
+        feed = LineByLine(data) if syntax == ox.RdfFormat.RDF_XML else None
+        parser = ox.parse(feed or data, syntax, base_iri=document.base, rename_blank_nodes=True)
         try:
             self.graph.store.load(data, syntax, base_iri=document.base)
         except (SyntaxError, ValueError):
-            self._load_what_parses(document, parser)
+            self._load_what_parses(document, parser, feed)
         else:
             list(islice(parser, 100))
         document.is_turtle = syntax == ox.RdfFormat.TURTLE
@@ -237,7 +240,7 @@ class Library:
                 self.settings[setting, subject].append((value, document))
             self.graph.update(f"DELETE WHERE {{ ?s mebn:{setting} ?o }}")
 
-    def _load_what_parses(self, document: Document, parser: ox.QuadParser) -> None:
+    def _load_what_parses(self, document: Document, parser: ox.QuadParser, feed: LineByLine | None) -> None:
         """Report the syntax errors, and keep the rest so that later checks can speak too."""
         lines: set[int | None] = set()
         for _ in range(10 * Faults.SHOWN):
@@ -248,7 +251,7 @@ class Library:
             except (SyntaxError, ValueError) as error:
                 line = getattr(error, "lineno", None)
                 if line not in lines:
-                    self._faults.add(InputError(syntax_message(document.name, error)))
+                    self._faults.add(InputError(syntax_message(document.name, error, feed.line if feed else None)))
                 lines.add(line)
                 if line is None or len(lines) >= Faults.SHOWN:
                     break

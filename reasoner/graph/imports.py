@@ -73,10 +73,12 @@ def _warn_if_edited(copy: Path, own: Path) -> None:
 def _local_file(address: str) -> Path | None:
     from urllib.request import url2pathname
 
+    if not address.lower().startswith("file:"):
+        return None
     parts = urlsplit(address)
     path = url2pathname(parts.path)
     # On Windows, two leading slashes name another machine.
-    is_local = parts.scheme == "file" and parts.netloc in ("", "localhost") and not re.match(r"[/\\]{2}", path)
+    is_local = parts.netloc in ("", "localhost") and not re.match(r"[/\\]{2}", path)
     return Path(path) if is_local and os.path.isfile(path) else None  # noqa: PTH113  (it never raises)
 
 

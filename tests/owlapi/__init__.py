@@ -33,6 +33,6 @@ class OwlApi(subprocess.Popen):
         lines = []
         while (line := self.stdout.readline()) != "\n":
             assert line, "Java has stopped"
-            assert not line.startswith("failed: "), line[:3000]
             lines.append(line.removesuffix("\n"))
+        assert not (lines and lines[0].startswith("failed: ")), lines[0].replace("\\n", "\n")
         return lines

@@ -46,11 +46,11 @@ def _recoded(name: str, data: bytes, encoding: str) -> bytes:
 def _text(name: str, data: bytes, encoding: str = "UTF-8") -> str:
     try:
         return data.decode(encoding)
-    except LookupError:
-        raise InputError(f"{name}: its XML encoding, {encoding}, is not known. Save it as UTF-8") from None
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{name}, line {line}: this is not {encoding} text. Save it as UTF-8") from None
+    except (LookupError, UnicodeError):
+        raise InputError(f"{name}: its XML encoding, {encoding}, is not known. Save it as UTF-8") from None
 
 
 def is_ontology(path: Path) -> bool:

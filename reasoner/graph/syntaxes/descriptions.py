@@ -14,7 +14,7 @@ from reasoner.graph.terms import NUMBER, PREFIXES, XSD, iri, is_literal
 
 T = TypeVar("T")
 
-_TOKEN = rf'->|(?:[^\s,()\[\]{{}}<>"#?\\-]++|-(?!>)|\\.)++|<(?![=\d.+-])[^<>\s][^<>\r\n]*>|[<>]=?|{LITERAL}'
+_TOKEN = rf'->|(?:[^\s,()\[\]{{}}<>"#?\\-]++|-(?!>)|\\.)++|<(?![=\d."+-])[^<>\s][^<>\r\n]*>|[<>]=?|{LITERAL}'
 _NAME = re.compile(r"<.+>|[\w:%].*(?<!:)")
 _NUMBER = re.compile(rf"({NUMBER})([fF])?")
 _QUANTIFIERS = {"some": "SomeValuesFrom", "only": "AllValuesFrom"}
@@ -22,6 +22,7 @@ _COUNTS = {"min": "MinCardinality", "max": "MaxCardinality", "exactly": "ExactCa
 _RESTRICTIONS = {*_QUANTIFIERS, *_COUNTS, "value", "Self"}
 _FACETS = {"<": "maxExclusive", "<=": "maxInclusive", ">": "minExclusive", ">=": "minInclusive"}
 _FACETS |= {word: word for word in ("length", "minLength", "maxLength", "pattern", "totalDigits", "fractionDigits")}
+_BARE_DATATYPES = ("integer", "decimal", "float", "string")
 _DATATYPES = (f"<{XSD}", f"<{PREFIXES['rdf']}", iri("rdfs:Literal"), iri("owl:real"), iri("owl:rational"))
 
 
@@ -120,6 +121,8 @@ class Descriptions(TokenReader):
             self.require("}")
             return Element(f"{sort}OneOf", [*members], at)
         name = self.link()
+        if is_data and self.tokens[at] in _BARE_DATATYPES and name not in self.declared["Datatype:"]:
+            name = iri(f"xsd:{self.tokens[at]}")
         if isinstance(name, Element) or self.tokens[self.at] in _RESTRICTIONS:
             return self._restriction(name, at)
         if self.takes("["):

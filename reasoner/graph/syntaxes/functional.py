@@ -15,8 +15,8 @@ class Functional(TokenReader):
         tokens, at = self.tokens, 0
         while tokens[at] == "Prefix":
             match tokens[at + 1 : at + 6]:
-                case ["(", prefix, "=", address, ")"] if prefix.endswith(":"):
-                    self.prefixes[prefix[:-1]] = self.name(address, at + 4)[1:-1]
+                case ["(", prefix, "=", address, ")"] if prefix.endswith(":") and address.startswith("<"):
+                    self.prefixes[prefix[:-1]] = address[1:-1]
                 case _:
                     raise Misread(at, "a prefix is declared as Prefix(name:=<IRI>)")
             at += 6

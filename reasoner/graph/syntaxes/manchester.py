@@ -64,10 +64,11 @@ class Manchester(Descriptions):
 
     def elements(self) -> Iterator[Element]:
         while self.takes("Prefix:"):
-            if not (prefix := self.tokens[self.at]).endswith(":"):
-                raise self.expected(self.at, "a prefix that ends in a colon")
-            self.at += 1
-            self.prefixes[prefix[:-1]] = self.entity()[1:-1]
+            prefix, address = self.tokens[self.at : self.at + 2]
+            if not (prefix.endswith(":") and address.startswith("<")):
+                raise Misread(self.at, "a prefix is declared as Prefix: name: <IRI>")
+            self.prefixes[prefix[:-1]] = address[1:-1]
+            self.at += 2
         header = Element("Ontology", [], self.at)
         if self.takes("Ontology:"):
             while self.is_name():

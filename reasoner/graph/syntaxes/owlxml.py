@@ -86,7 +86,7 @@ class OwlXml(Reader):
             case "FacetRestriction":
                 return [self._full(attributes["facet"], at), *parts]
             case "Prefix":
-                self.prefixes[attributes["name"].removesuffix(":")] = self._full(attributes["IRI"], at)[1:-1]
+                self.prefixes[attributes["name"].removesuffix(":")] = attributes["IRI"]
                 return []
             case "Import":
                 parts.append(self._full("".join(self._text).strip(), at))

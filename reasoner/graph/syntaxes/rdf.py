@@ -1,5 +1,6 @@
 """Around the store's own parsers: what they must not be given, and what they leave unsaid."""
 
+import io
 import re
 from collections.abc import Iterator
 
@@ -11,6 +12,19 @@ from reasoner.model.errors import InputError
 
 JSON_NESTING = 200
 
+_INVALID_ID = re.compile(rb'"@id"\s*:\s*"([^"\\ <>{}|^`]*+[ <>{}|^`][^"]*)"')
+
+
+class LineByLine(io.BytesIO):
+    """Input for the RDF/XML parser, which gives no place with its errors. How far it has read shows where it is."""
+
+    def read(self, size: int | None = -1) -> bytes:
+        return self.readline(size)
+
+    @property
+    def line(self) -> int:
+        return self.getvalue().count(b"\n", 0, max(self.tell() - 1, 0)) + 1
+
 
 def vet_document(name: str, data: bytes, syntax: ox.RdfFormat, is_whole: bool = True) -> None:
     """Refuse what the store's parsers would hang on, or accept though it is cut short."""
@@ -18,6 +32,9 @@ def vet_document(name: str, data: bytes, syntax: ox.RdfFormat, is_whole: bool = 
         marks = np.frombuffer(re.sub(rb'"(?:[^"\\]++|\\.)*+"|[^][{}"]+', b"", data), np.uint8)
         if np.where(np.isin(marks, list(b"[{")), 1, -1).cumsum().max(initial=0) > JSON_NESTING:
             raise InputError(f"{name}: the JSON nests deeper than the limit of {JSON_NESTING}")
+        if found := _INVALID_ID.search(data):  # the standard has a parser leave such a node out in silence
+            line, address = data.count(b"\n", 0, found.start()) + 1, found[1].decode(errors="replace")
+            raise InputError(f"{name}, line {line}: <{address[:200]}> is not a valid IRI")
     elif syntax == ox.RdfFormat.RDF_XML:
         with xml_parser(name) as parser:
             parser.Parse(data, is_whole)
@@ -46,10 +63,10 @@ def declared_prefixes(data: bytes) -> Iterator[tuple[str, str]]:
                 yield found[1].decode(errors="replace"), found[2].decode(errors="replace")
 
 
-def syntax_message(name: str, error: Exception) -> str:
+def syntax_message(name: str, error: Exception, reached: int | None = None) -> str:
     cause = re.sub(r"^Parser error (at|between) .*?: ", "", str(getattr(error, "msg", error)))
     if "remote context" in cause:
         cause = "its JSON-LD context is at another address, and nothing is fetched. Copy the context into the file"
     line = getattr(error, "lineno", None)
-    place = f"{name}, line {line}, column {getattr(error, 'offset', 1)}" if line else name
-    return f"{place}: {cause[:300]}"
+    place = f", line {line}, column {getattr(error, 'offset', 1)}" if line else f", line {reached}" if reached else ""
+    return f"{name}{place}: {' '.join(cause[:300].split())}"

@@ -77,8 +77,8 @@ class Mapper:
         self._blanks, self._triples, self._ontology, self._at = count(), list[Triple](), "", 0
         self._axioms: dict[str, Callable[[Element], list[Triple] | str]] = {
             "Ontology": self._header,
-            "Import": lambda axiom: [(self._ontology, iri("owl:imports"), *self._terms(axiom, 1))],  # type: ignore[list-item]
-            "Annotation": lambda axiom: [(self._ontology, *self._terms(axiom, 2))],  # type: ignore[list-item]
+            "Import": self._import,
+            "Annotation": self._remark,
             "Declaration": self._declaration,
             "ClassAssertion": self._membership,
             "DLSafeRule": self._rule,
@@ -145,6 +145,13 @@ class Mapper:
         self._ontology = names[0] if names else self._node(None, {})
         versions = [(self._ontology, iri("owl:versionIRI"), version) for version in names[1:]]
         return [(self._ontology, iri("rdf:type"), iri("owl:Ontology")), *versions]
+
+    def _import(self, axiom: Element) -> list[Triple]:
+        return [(self._ontology, iri("owl:imports"), self._terms(axiom, 1)[0])]
+
+    def _remark(self, annotation: Element) -> list[Triple]:
+        predicate, value = self._terms(annotation, 2)
+        return [(self._ontology, predicate, value)]
 
     def _declaration(self, axiom: Element) -> list[Triple]:
         match axiom.parts:
@@ -214,15 +221,7 @@ class Mapper:
                 roles = {"owl:onProperty": self._terms(element, 1)[0], "owl:hasSelf": f'"true"^^{iri("xsd:boolean")}'}
                 return self._node("owl:Restriction", roles)
             case _ if form in _CARDINALITIES:
-                number, link, *filler = self._terms(element, 3 if len(element.parts) > 2 else 2)
-                if filler in ([], [iri("owl:Thing")], [iri("rdfs:Literal")]):
-                    roles = {_CARDINALITIES[form][0]: number}
-                else:
-                    roles = {
-                        _CARDINALITIES[form][1]: number,
-                        "owl:onDataRange" if is_data else "owl:onClass": filler[0],
-                    }
-                return self._node("owl:Restriction", {"owl:onProperty": link, **roles})
+                return self._cardinality(element, *_CARDINALITIES[form])
             case "InverseOf":
                 return self._node(None, {"owl:inverseOf": self._terms(element, 1)[0]})
             case "PropertyChain":
@@ -230,6 +229,13 @@ class Mapper:
             case "typeRestriction":
                 return self._facets(element)
         raise _misplaced(element)
+
+    def _cardinality(self, element: Element, unqualified: str, qualified: str) -> str:
+        number, link, *fillers = self._terms(element, 3 if len(element.parts) > 2 else 2)
+        if fillers in ([], [iri("owl:Thing")], [iri("rdfs:Literal")]):
+            return self._node("owl:Restriction", {"owl:onProperty": link, unqualified: number})
+        role = "owl:onDataRange" if element.kind.startswith("Data") else "owl:onClass"
+        return self._node("owl:Restriction", {"owl:onProperty": link, qualified: number, role: fillers[0]})
 
     def _facets(self, element: Element) -> str:
         datatype, *limits = self._terms(element, 3, True)
