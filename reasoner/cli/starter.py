@@ -10,24 +10,28 @@ from reasoner.graph.package import shipped
 from reasoner.graph.terms import SHIPPED_BASE
 
 _FILES = ("model.ttl", "world.ttl", "log.csv")
+_OWN = {"https://example.org/starter": "model.ttl", "https://example.org/starter/world": "world.ttl"}
 
 
 def write_starter(folder: Path) -> str:
     contents = {name: (files("reasoner.examples") / "starter" / name).read_bytes() for name in _FILES}
     contents |= {f"imports/{path.name}": path.read_bytes() for path in shipped().values()}
-    entries = {SHIPPED_BASE + name: f"imports/{path.name}" for name, path in shipped().items()}
-    entries["https://example.org/starter"] = "model.ttl"
-    contents[CATALOG] = "\n".join(
-        [
-            '<?xml version="1.0" encoding="UTF-8" standalone="no"?>',
-            '<catalog prefer="public" xmlns="urn:oasis:names:tc:entity:xmlns:xml:catalog">',
-            *(f'    <uri name="{address}" uri="{path}"/>' for address, path in entries.items()),
-            "</catalog>\n",
-        ]
-    ).encode()
+    imports = {SHIPPED_BASE + name: path.name for name, path in shipped().items()}
+    contents[CATALOG] = _catalog(_OWN | {address: f"imports/{name}" for address, name in imports.items()})
+    contents[f"imports/{CATALOG}"] = _catalog(imports)
     write_files(folder, contents)
     return (
         f"Wrote a starter model in {folder}. Open model.ttl in Protégé or a text editor, or try:\n\n"
         f"    cd {shlex.quote(str(folder))}\n"
         f"    reasoner ask {' '.join(_FILES)} -q 'atRisk(auv1, 3)'"
     )
+
+
+def _catalog(entries: dict[str, str]) -> bytes:
+    lines = [
+        '<?xml version="1.0" encoding="UTF-8" standalone="no"?>',
+        '<catalog prefer="public" xmlns="urn:oasis:names:tc:entity:xmlns:xml:catalog">',
+        *(f'    <uri name="{address}" uri="{path}"/>' for address, path in entries.items()),
+        "</catalog>\n",
+    ]
+    return "\n".join(lines).encode()
