@@ -21,6 +21,7 @@ from reasoner.api.networks import situation_network
 from reasoner.api.posterior import Posterior
 from reasoner.api.results import Solutions, query_text
 from reasoner.api.timelines import Monitor, Timelines, everyone, likeliest_history, named, reading_steps
+from reasoner.api.translating import translation_in
 from reasoner.graph.columns import Sheet
 from reasoner.graph.tables import End
 from reasoner.graph.vocabulary import UnknownName
@@ -378,6 +379,11 @@ class KnowledgeBase:
     def sources(self) -> list[Path]:
         """Every file that was read: the ontologies, then the tables."""
         return self._loaded.files + self._loaded.table_files
+
+    @property
+    def translation(self) -> str | None:
+        """A PR-OWL theory as it was loaded, with the entities and the findings of its own files, as Turtle."""
+        return translation_in(self._loaded.library)
 
     def time_of(self, name: str, step: int) -> float | None:
         """When a step of a random property begins, in POSIX seconds. None if nothing ties its steps to the clock."""

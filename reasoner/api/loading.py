@@ -8,6 +8,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
 
+from reasoner.api.translating import UnBBayesFiles
 from reasoner.engine.inference import Settings
 from reasoner.exchange.formats import format_of
 from reasoner.graph.columns import Sheet
@@ -91,7 +92,7 @@ def assemble(
     )
     gate = faults.raise_any if stop_early else lambda: None
 
-    library = Library(Graph(), faults)
+    library, unbbayes = Library(Graph(), faults), UnBBayesFiles(faults, is_checking=not stop_early)
     tabulars = []
     for source in sources:
         with faults.collect():
@@ -100,8 +101,9 @@ def assemble(
             elif is_a(source, "rdflib", "Graph"):
                 library.read_rdflib(source)  # type: ignore[arg-type]
             else:
-                library.read(path_of(source))
+                unbbayes.read(path_of(source), library)
     library.resolve_imports()
+    library = unbbayes.translated(library)
     sheets = read_sheets(tabulars, library, options, faults)
     if sheets and len(library.documents) == 1 and not faults.errors:
         cause = "a table needs a model that gives its columns meaning. Load one too: a file of yours, or threat"
@@ -110,6 +112,7 @@ def assemble(
 
     loaded = build(library, sheets, options, faults, gate, settings, lambda world: (Findings(world, seconds), None))
     loaded.table_files = [table.resolve() for table in tabulars if isinstance(table, Path)]
+    loaded.notes += unbbayes.notes
     return loaded
 
 

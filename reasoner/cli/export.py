@@ -7,7 +7,8 @@ import typer
 
 from reasoner.cli import output
 from reasoner.cli.options import AsOf, Do, Findings, Nodes, Sources, with_sources
-from reasoner.model.errors import listing
+from reasoner.model.errors import QueryError, listing
+from reasoner.model.files import write_whole
 
 
 @with_sources
@@ -22,11 +23,21 @@ def export(
     do: Do = None,
     as_of: AsOf = None,
 ) -> None:
-    """Write a network for another program, as a picture with belief bars, or as an MTheory for Protégé."""
+    """Write a network for another program, as a picture with belief bars, or as an MTheory for Protégé.
+
+    A PR-OWL theory goes to .ttl as its translation, with all its entities and findings.
+    """
+    from reasoner.graph.sheet import TABLE_SUFFIXES
+
     kb = None if sources.is_network else sources.knowledge()
     sources.protect(out, kb)
     if kb is None:
         sources.plain(as_of).save(out, findings, nodes, do=do)
+    elif kb.translation and out.suffix.lower() in (".ttl", ".owl") and not nodes:
+        others = [file for file in sources.files if Path(file).suffix.lower() in TABLE_SUFFIXES]
+        if findings or do or as_of is not None or others:
+            raise QueryError("a translation holds the findings of the PR-OWL and .plm files, so give no others here")
+        write_whole(out, kb.translation.encode())
     else:
         net = kb.network(*nodes or (), as_of=as_of, findings=findings or (), do=do or ())
         net.save(out)

@@ -8,6 +8,7 @@ import numpy as np
 from reasoner.grounding import gates
 from reasoner.grounding.algebra import Need, Table, one_hot
 from reasoner.grounding.expressions import Expressions, Guard
+from reasoner.grounding.priorities import prioritised
 from reasoner.language import syntax as s
 from reasoner.language import weights as rules
 from reasoner.model.arrays import Array, Floats
@@ -26,7 +27,8 @@ class Distributions(Expressions):
             case s.Same():
                 return self._state(node.term)
             case s.Cases():
-                return self._cases(node, guard, need)
+                with prioritised(self, node):
+                    return self._cases(node, guard, need)
             case s.Lookup():
                 return self._lookup(node, guard, need)
             case s.Mix():

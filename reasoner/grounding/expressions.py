@@ -30,7 +30,8 @@ class Expressions(Terms):
     def __init__(self, frame: Frame, body: s.Node) -> None:
         super().__init__(frame)
         self._body = body
-        self._counts: dict[s.Count, Table] = {}
+        self.counts: dict[s.Count, Table] = {}
+        self.priorities: dict[tuple[s.Count, ...], dict[s.Count, Table]] = {}
         self._bindings: dict[s.Node, Frame] = {}
 
     def number(self, node: s.Node) -> Table:
@@ -40,9 +41,9 @@ class Expressions(Terms):
             case s.Keyword():
                 return Table.constant(self.frame.resident.fragment.clock.step or 0.0 if node.word == "dt" else 0.0)
             case s.Count():
-                if node not in self._counts:
-                    self._counts[node] = self._count(node)
-                return self._counts[node]
+                if node not in self.counts:
+                    self.counts[node] = self._count(node)
+                return self.counts[node]
             case s.Cases():
                 result = self.number(node.otherwise)
                 for condition, value in reversed(node.branches):
@@ -152,7 +153,10 @@ class Expressions(Terms):
         holds = bindings.condition(node.condition)
         if not holds.axes:
             return Table.by_row(np.bincount(owner, holds.data[holds.kinds(len(owner)), 0], len(self.frame)))
-        return self.tally(bindings, holds, cap(self._body, node, int(self._bounds(node)[1]), self._bounds))
+        return self.tally(bindings, holds, self.cap(node))
+
+    def cap(self, node: s.Count) -> int:
+        return cap(self._body, node, int(self._bounds(node)[1]), self._bounds)
 
     def tally(self, bindings: "Expressions", holds: Table, top: int) -> Table:
         """For how many of each node's bindings something holds, counted no higher than `top`."""

@@ -122,6 +122,12 @@ class Findings:
             log["holds"] & (log["variable"] == self.variables.index(variable)) & np.isin(log["key"], keys)
         )
 
+    def certain(self, variable: Variable, as_of: int | None) -> dict[int, int]:
+        """The state of each of a variable's nodes that is observed, by its key."""
+        log = self._log.values[self.in_force(as_of)]
+        log = log[(log["variable"] == self.variables.index(variable)) & (log["state"] != WEIGHED)]
+        return dict(zip(log["key"].tolist(), log["state"].tolist(), strict=True))
+
     def retract(self, rows: Ints) -> None:
         """Take rows out of force, with what was derived from them. A derived one goes only with its inputs."""
         given = rows[self._log.values["formula"][rows] == GIVEN]

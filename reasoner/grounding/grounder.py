@@ -31,6 +31,7 @@ class Grounder:
 
     def __init__(self, world: World, latest: int | None, settings: Settings, may_guess: bool = True) -> None:
         self.world, self.latest, self._may_guess = world, latest, may_guess
+        self.revealed = world.theory.revealed
         self.network = FlatNetwork()
         self.engine = Engine(self.network, self.name, settings)
         memory = settings.memory
@@ -55,6 +56,8 @@ class Grounder:
             return nodes
         if variable.is_input:
             raise absent(rows[0], variable.why_not_random)
+        if variable.refusal:
+            raise absent(rows[0], f"{self.world.node_name(variable, keys[rows[0]])} is refused: {variable.refusal}")
         if variable.is_broken:
             # Only `check` gets here. Stand-ins without tables let it go on to the faults of their children.
             return self._add(variable, keys)

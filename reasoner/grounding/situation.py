@@ -8,6 +8,7 @@ import numpy as np
 from reasoner.engine.inference import Settings
 from reasoner.grounding.findings import Findings
 from reasoner.grounding.grounder import Grounder
+from reasoner.grounding.known import reveal
 from reasoner.grounding.world import Stale
 from reasoner.language.theory import Variable
 from reasoner.model.arrays import Floats, Growing, Ints
@@ -79,12 +80,13 @@ class Situation:
     def followed_by(self, findings: Findings, stale: Stale) -> "Situation":
         """The situation of another log, perhaps in a changed world. It takes over what is sound of the network."""
         following, cache, self._cache = Situation(findings, self.settings), self._cache, None
-        if cache and cache.grounder.follow(findings.world, stale):
+        if cache and not findings.world.theory.known and cache.grounder.follow(findings.world, stale):
             following._cache = _Cache(cache.grounder)
         return following
 
     def check_findings(self, faults: Faults) -> None:
         """That each finding's node exists, and has one state. This needs no tables."""
+        self._reveal()
         latest = self._latest(None)
         self._enter_kept(
             self._cache if self._cache and self._cache.grounder.latest == latest else self._fresh(latest), faults
@@ -105,6 +107,7 @@ class Situation:
         is_general: bool = False,
     ) -> Case:
         """With `is_general`, no table is narrowed to the findings, so that the caller may change them."""
+        self._reveal(as_of, do)
         latest = self._latest(as_of)
         # `latest` is part of the network's structure. A fault in a network that has a past may lie in that past.
         is_used = self._cache is not None and self._cache.grounder.latest == latest
@@ -131,6 +134,11 @@ class Situation:
             raise self._contradiction(cache, engine.conflict(evidence, changed), as_of, do)
         cache.is_possible |= as_of is None and not do and len(self.findings) == self.kept
         return Case(cache.grounder, evidence, nodes)
+
+    def _reveal(self, as_of: int | None = None, do: Sequence[Intervention] = ()) -> None:
+        reveal(self.findings, as_of, do)
+        if self._cache and self._cache.grounder.revealed != self.findings.world.theory.revealed:
+            self._cache = None
 
     def _latest(self, as_of: int | None) -> int | None:
         return self.findings.latest(self.findings.in_force(as_of)) if self.findings.world.theory.uses_latest else None

@@ -16,6 +16,7 @@ from reasoner.graph.vocabulary import Vocabulary
 from reasoner.grounding.lifetimes import Lifetimes
 from reasoner.language import syntax as s
 from reasoner.language.context import Context
+from reasoner.language.states import classes_of_states
 from reasoner.language.theory import Clock, Formula, Fragment, Resident, Theory, Variable
 from reasoner.model.arrays import Flags, Growing, Index, Ints, Numbering, distinct
 from reasoner.model.errors import ModelError, QueryError, TooLargeError, listing
@@ -56,6 +57,7 @@ class World:
 
     def after(self, changed: "Changed", lives: Lifetimes) -> "tuple[World, Stale]":
         """The world once some triples have come or gone. It is this one, if it has read none of them."""
+        self.forget_solutions()
         world, stale = World(self.vocabulary, self.theory, lives), dict[Resident, Ints | None]()
         world._tuples, world._facts_read = self._tuples, self._facts_read
         world._facts = {name: stated for name, stated in self._facts.items() if name not in changed.quads}
@@ -84,7 +86,7 @@ class World:
     def classes_of_states(self) -> set[str]:
         """Those whose members are the states of some variable."""
         names = (name for name, variable in self.theory.variables.items() if not variable.states.is_boolean)
-        return {kind for name in names for kind in self.vocabulary.ranges_of(name)}
+        return {kind for name in names for kind in classes_of_states(name, self.vocabulary)}
 
     def subjects(self, entities: Sequence[Ints], count: int) -> Ints:
         if len(entities) < 2:
@@ -136,6 +138,10 @@ class World:
             raise QueryError(
                 "facts were added or removed since this was made from the knowledge base, so make it again"
             )
+
+    def forget_solutions(self) -> None:
+        """Those that rest on findings."""
+        self._solutions = {key: found for key, found in self._solutions.items() if not key[0].context.known}
 
     def population(self, variable: Variable) -> Ints:
         """Every subject that the variable has a node for."""

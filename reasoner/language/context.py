@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pyoxigraph as ox
 
@@ -12,6 +12,7 @@ from reasoner.graph.sparql import SparqlFault, term_of, tokens, vet
 from reasoner.graph.spelling import misspelling
 from reasoner.graph.terms import PREFIXES, is_built_in, plain
 from reasoner.graph.vocabulary import UnknownName, Vocabulary
+from reasoner.language.known import Known, known_patterns, with_findings
 from reasoner.language.source import Source
 from reasoner.model.errors import Faults
 
@@ -27,12 +28,13 @@ class Context:
     variables: frozenset[str]
     anchored: frozenset[str]  # bound by the opening triples, so that VALUES before them only narrows the solutions
     properties: set[str] | None  # those that it may read; None for any
+    known: list[Known] = field(default_factory=list)
 
     def query(self, variables: Collection[str], values: str = "") -> str:
         prologue = "".join(f"PREFIX {prefix}: <{address}>\n" for prefix, address in self.prefixes.items())
         projection = " ".join(f"?{variable}" for variable in variables) or "(1 AS ?_one)"
         distinct = "" if self.variables == set(variables) else "DISTINCT"
-        return f"{prologue}SELECT {distinct} {projection} {{ {values}\n{self.pattern}\n}}"
+        return f"{prologue}SELECT {distinct} {projection} {{ {values}\n{with_findings(self.pattern, self.known)}\n}}"
 
 
 def split_prefixes(text: str, home: str) -> tuple[dict[str, str], str]:
@@ -58,12 +60,14 @@ def read_context(source: Source, home: str, vocabulary: Vocabulary, random: Coll
     solutions = ox.Store().query(query, prefixes=prefixes)
     assert isinstance(solutions, ox.QuerySolutions)
 
-    anchored, is_opening = set(), True
+    anchored, is_opening, known = set(), True, list(known_patterns(found, source, prefixes, random))
     for token, role in roles(found, prefixes):
         is_opening &= role != "break"
         if token.kind == "variable" and role != "expression" and is_opening:
             anchored.add(token.text[1:])
         term = term_of(token, prefixes)
+        if any(token.at == one.start for one in known):
+            continue
         if term in random or term in OBSERVATION_PROPERTIES:
             what = "is random" if term in random else "states findings"
             faults.add(source.error(token.at, f"{plain(term)} {what}, and a context reads only facts"))
@@ -77,4 +81,4 @@ def read_context(source: Source, home: str, vocabulary: Vocabulary, random: Coll
         elif term and (slip := misspelling(term, vocabulary)):
             faults.add(source.error(token.at, slip))
     variables = frozenset(variable.value for variable in solutions.variables)
-    return Context(source, prefixes, pattern, variables, frozenset(anchored), properties_read(pattern, prefixes))
+    return Context(source, prefixes, pattern, variables, frozenset(anchored), properties_read(pattern, prefixes), known)

@@ -1,13 +1,13 @@
 """The grammar of a resident. Conditions and numbers share one expression grammar, and `resolve` tells them apart."""
 
 import re
-from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
 import pyparsing as pp
 
 from reasoner.language import syntax as s
+from reasoner.language.combinators import fold, node, pairs
 from reasoner.language.source import Source
 
 NESTING = 20
@@ -66,17 +66,6 @@ def _parse(source: Source, prefixes: frozenset[str], whole: bool, is_formula: bo
         raise source.error(0, f"the text nests deeper than the limit of {NESTING}") from None
 
 
-def _node(element: pp.ParserElement, build: Callable[..., Any]) -> pp.ParserElement:
-    """An element that gives `build(position, *tokens)`."""
-
-    def action(text: str, at: int, tokens: pp.ParseResults) -> list[Any]:
-        while text[at : at + 1].isspace():
-            at += 1
-        return [build(at, *tokens)]
-
-    return element.set_parse_action(action)
-
-
 def _word(word: str) -> pp.ParserElement:
     return pp.Regex(word + (rf"(?!{_LETTER})" if word in ("t", "dt") else _END)).set_name(f"'{word}'")
 
@@ -89,18 +78,9 @@ def _list(element: pp.ParserElement) -> pp.ParserElement:
     return element + pp.ZeroOrMore(_skip(",") - element)
 
 
-def _pairs(parts: tuple[Any, ...]) -> tuple[tuple[Any, Any], ...]:
-    return tuple(zip(parts[::2], parts[1::2], strict=False))
-
-
-def _fold(operand: pp.ParserElement, symbol: pp.ParserElement) -> pp.ParserElement:
-    chain = pp.And([operand, pp.ZeroOrMore(symbol - operand)])
-    return _node(chain, lambda at, first, *rest: s.Fold(at, first, _pairs(rest)) if rest else first)
-
-
 def _cases(condition: pp.ParserElement, value: pp.ParserElement) -> pp.ParserElement:
     branch = _skip("if") - condition - _skip("then") - value - _skip("else")
-    return _node(pp.OneOrMore(branch) - value, lambda at, *parts: s.Cases(at, _pairs(parts), parts[-1]))
+    return node(pp.OneOrMore(branch) - value, lambda at, *parts: s.Cases(at, pairs(parts), parts[-1]))
 
 
 @lru_cache(maxsize=32)
@@ -110,82 +90,80 @@ def _grammar(prefixes: frozenset[str], is_formula: bool) -> tuple[pp.ParserEleme
     reserved = rf"(?:{_WORDS.replace(' ', '|')}){_END}|d?t(?!{_LETTER})"
     declared = "|".join(map(re.escape, sorted(prefixes)))
     name = pp.Regex(rf"{IRI}|(?:{declared}):{LOCAL}|(?!{reserved}){LOCAL}").set_name("a name")
-    variable = _node(pp.Regex(rf"\?{_LETTER}+"), lambda at, text: s.Var(at, text[1:]))
+    variable = node(pp.Regex(rf"\?{_LETTER}+"), lambda at, text: s.Var(at, text[1:]))
     digits = pp.Regex(_NUMBER).set_name("a number")
-    number = _node(digits.copy(), lambda at, text: s.Number(at, float(text)))
-    truth = _node(_word("true") | _word("false"), s.Name)
-    state = (variable | truth | _node(name.copy(), s.Name)).set_name("a state")
+    number = node(digits.copy(), lambda at, text: s.Number(at, float(text)))
+    truth = node(_word("true") | _word("false"), s.Name)
+    state = (variable | truth | node(name.copy(), s.Name)).set_name("a state")
 
     term, expression, factor = pp.Forward(), pp.Forward(), pp.Forward()
     term.set_name("a term")
     expression.set_name("a condition or a number")
     factor.set_name("a number")
     amount = (number | variable | term).set_name("a number of steps")
-    lag = _node(_skip("t") + pp.Opt(_skip("-") - amount), lambda at, by=None: s.Lag(at, by or s.Number(at, 0.0)))
-    argument = lag | _node(_word("latest"), s.Keyword) | (expression if is_formula else number | term | state)
+    lag = node(_skip("t") + pp.Opt(_skip("-") - amount), lambda at, by=None: s.Lag(at, by or s.Number(at, 0.0)))
+    argument = lag | node(_word("latest"), s.Keyword) | (expression if is_formula else number | term | state)
     argument.set_name("an entity or a step")
     call = name + opening - (closing | _list(argument) - closing).set_name("an entity, a step or ')'")
-    term <<= _node(call, lambda at, text, *arguments: s.Call(at, text, arguments))
+    term <<= node(call, lambda at, text, *arguments: s.Call(at, text, arguments))
 
     atom = pp.MatchFirst(
         [
             number,
             term,
             state,
-            _node(_word("dt"), s.Keyword),
+            node(_word("dt"), s.Keyword),
             opening - expression - closing,
-            _node(pp.Regex(rf"(?:any|all|count|exp){_END}") - opening - expression - closing, s.Unary),
-            _node(
+            node(pp.Regex(rf"(?:any|all|count|exp){_END}") - opening - expression - closing, s.Unary),
+            node(
                 pp.Regex(rf"(?:min|max){_END}") - opening - _list(expression) - closing,
                 lambda at, which, first, *rest: s.Fold(at, first, tuple((which, other) for other in rest)),
             ),
             _cases(expression, expression),
         ]
     )
-    power = _node(
-        atom + pp.Opt(pp.Literal("^") - factor), lambda at, base, *by: s.Fold(at, base, (by,)) if by else base
-    )
-    negative = _node(_skip("-") - factor, lambda at, operand: s.Unary(at, "neg", operand))
+    power = node(atom + pp.Opt(pp.Literal("^") - factor), lambda at, base, *by: s.Fold(at, base, (by,)) if by else base)
+    negative = node(_skip("-") - factor, lambda at, operand: s.Unary(at, "neg", operand))
     factor <<= (negative | power).set_name("a number, a term or a state")
-    total = _fold(_fold(factor, pp.Regex(r"[*/]")), pp.Regex(r"[-+]"))
-    comparison = _node(
+    total = fold(fold(factor, pp.Regex(r"[*/]")), pp.Regex(r"[-+]"))
+    comparison = node(
         pp.And([total, pp.Opt(pp.Regex(r"[<>!]=|[<>=]") - total)]),
         lambda at, left, *rest: s.Compare(at, rest[0], left, rest[1]) if rest else left,
     )
-    negation = _node(
+    negation = node(
         pp.And([pp.ZeroOrMore(_word("not")), comparison]),
         lambda at, *parts: s.Unary(at, "not", parts[-1]) if len(parts) % 2 == 0 else parts[-1],
     )
-    expression <<= _fold(_fold(negation, _word("and")), _word("or"))
+    expression <<= fold(fold(negation, _word("and")), _word("or"))
 
     distribution = pp.Forward()
-    lone_number = _node(pp.Regex(rf"{_NUMBER}(?=\s*[],])"), lambda at, text: s.Number(at, float(text)))
+    lone_number = node(pp.Regex(rf"{_NUMBER}(?=\s*[],])"), lambda at, text: s.Number(at, float(text)))
     # Nearly every weight of a large table is a lone number, which need not descend through all the operators.
-    weight = (lone_number | _node(_word("rest"), s.Keyword) | expression).set_name("a weight")
-    row = _node(
+    weight = (lone_number | node(_word("rest"), s.Keyword) | expression).set_name("a weight")
+    row = node(
         _skip("[")
         - pp.Group(_list(state - colon - weight))
         - _skip("]").set_name("',' or ']'")
         + pp.Opt(_skip("@") - digits),
         lambda at, parts, cases=None: s.Row(at, tuple(parts[::2]), tuple(parts[1::2]), cases and float(cases)),
     )
-    key = (_node(pp.Literal("*"), s.Keyword) | state).set_name("a state or '*'")
-    table_row = _node(_list(key) - colon - distribution, lambda at, *parts: (parts[:-1], parts[-1]))
+    key = (node(pp.Literal("*"), s.Keyword) | state).set_name("a state or '*'")
+    table_row = node(_list(key) - colon - distribution, lambda at, *parts: (parts[:-1], parts[-1]))
     table_end = _skip("}").set_name("a row or '}'")
     gate_end = _skip(")").set_name("';' or ')'")
 
     def gate(kind: str, base: pp.ParserElement, effects: pp.ParserElement) -> pp.ParserElement:
-        clause = _node(expression - colon - effects, lambda at, condition, *rest: s.Clause(at, condition, rest))
+        clause = node(expression - colon - effects, lambda at, condition, *rest: s.Clause(at, condition, rest))
         whole = _word(kind) - opening - base - pp.ZeroOrMore(_skip(";") - clause) - gate_end
-        return _node(whole, lambda at, word, first, *clauses: s.Gate(at, word, first, clauses))
+        return node(whole, lambda at, word, first, *clauses: s.Gate(at, word, first, clauses))
 
     distribution <<= pp.MatchFirst(
         [
             row,
             _cases(expression, distribution),
-            _node(_word("uniform"), s.Keyword),
-            _node(_skip("same") - opening - term - closing, s.Same),
-            _node(
+            node(_word("uniform"), s.Keyword),
+            node(_skip("same") - opening - term - closing, s.Same),
+            node(
                 _skip("table")
                 - opening
                 - pp.Group(_list(term))
@@ -195,17 +173,17 @@ def _grammar(prefixes: frozenset[str], is_formula: bool) -> tuple[pp.ParserEleme
                 - table_end,
                 lambda at, terms, *rows: s.Lookup(at, tuple(terms), rows),
             ),
-            _node(
+            node(
                 _skip("mix") - opening - _list(weight - colon - distribution) - _skip(")").set_name("',' or ')'"),
                 lambda at, *parts: s.Mix(at, parts[::2], parts[1::2]),
             ),
-            _node(
+            node(
                 _skip("forbid")
                 - opening
                 - distribution
                 - pp.ZeroOrMore(_skip(";") - expression - colon - state)
                 - gate_end,
-                lambda at, base, *parts: s.Forbid(at, base, _pairs(parts)),
+                lambda at, base, *parts: s.Forbid(at, base, pairs(parts)),
             ),
             gate("noisy_or", expression, expression),
             gate("noisy_max", distribution, distribution),
@@ -213,19 +191,19 @@ def _grammar(prefixes: frozenset[str], is_formula: bool) -> tuple[pp.ParserEleme
         ]
     ).set_name("a distribution (a [row], if, table, mix, same, uniform, forbid, noisy_or, noisy_max or cast)")
 
-    now = pp.Opt(pp.Opt(_skip(",")) + _node(_skip("t"), lambda at: s.Lag(at, s.Number(at, 0.0))))
+    now = pp.Opt(pp.Opt(_skip(",")) + node(_skip("t"), lambda at: s.Lag(at, s.Number(at, 0.0))))
     variables = pp.Opt(variable + pp.ZeroOrMore(_skip(",") + variable))
-    head = _node(
+    head = node(
         name - opening - variables - now - _skip(")").set_name("a ?variable, t or ')'"),
         lambda at, text, *arguments: s.Call(at, text, arguments),
     )
     end = pp.StringEnd().set_name("the end (one annotation defines one variable)")
     if is_formula:
-        formula = _node(
+        formula = node(
             pp.And([head, _skip("=") - expression - end]), lambda at, first, body: s.Definition(at, first, body, None)
         )
         return head.parse_with_tabs(), formula.parse_with_tabs()
-    resident = _node(
+    resident = node(
         pp.And([head, _skip("~") - distribution - pp.Opt(_skip("initially") - distribution) - end]),
         lambda at, first, main, initial=None: s.Definition(at, first, main, initial),
     )

@@ -98,6 +98,7 @@ class TheoryReader:
             raise source.error(head.at, str(error).replace("not a known", "not a declared")) from None
         arity = sum(isinstance(argument, s.Var) for argument in head.arguments)
         is_relation = arity == 2 and name in self._vocabulary.object_properties
+        is_relation &= not self._graph.has(f"{name} mebn:states ?class")
         signature = Signature(arity, len(head.arguments) > arity, is_relation)
         first = self._first_source.setdefault(name, source)
         if self.signatures.setdefault(name, signature) != signature:
@@ -141,6 +142,7 @@ class TheoryReader:
         self._read_formulas(theory, fragments)
         set_clocks(theory, self._library, self._faults)
         self._check_cycles(theory)
+        self._check_known(theory)
         self._publish(theory)
         return theory
 
@@ -180,6 +182,7 @@ class TheoryReader:
             except ModelError as error:
                 raise self._first_source[name].error(0, str(error)) from None
         variable = Variable(name, signature.arity, signature.timed, states, library.unit_of(name))
+        variable.refusal = " ".join(map(plain, self._graph.matches(f"{name} mebn:refusal ?x")))
         for edge in states.bands.edges if states.bands else ():
             if isinstance(edge, str):
                 if edge in self.not_facts or not signature.arity:
@@ -258,6 +261,23 @@ class TheoryReader:
             place = self._library.locate(subject, iri(f"mebn:{setting}")) or f"{document.name}: "
             hint = _hint(subject, wholes if is_time else properties)
             self._faults.add(ModelError(f"{place}{plain(subject)} has mebn:{setting}, but is not {kind}{hint}"))
+
+    def _check_known(self, theory: Theory) -> None:
+        """Findings may choose a node's MFrag, but not whether it exists, nor anything that is grounded only once."""
+        has_time = theory.formulas or any(variable.timed for variable in theory.variables.values())
+        for fragment in theory.fragments:
+            for pattern in fragment.context.known:
+                variable, state, cause = theory.variables.get(pattern.variable), "".join(pattern.arguments[-1:]), ""
+                if has_time:
+                    cause = "mebn:known cannot be used in a model that has variables with t, or derived readings"
+                elif not fragment.overrides:
+                    cause = "an MFrag with mebn:known must override another, which applies while nothing is known"
+                elif variable and len(pattern.arguments) != variable.arity + 1:
+                    cause = f"{variable.name} is written {variable.usage}, so list its entities and then its state"
+                elif variable and not state.startswith("?") and state not in variable.states.terms:
+                    cause = variable.states.lacks(state, variable.name)
+                if cause:
+                    self._faults.add(fragment.context.source.error(pattern.start, cause))
 
     def _check_cycles(self, theory: Theory) -> None:
         """Find what persists, and the cycles that no facts could avoid. Grounding finds the others."""

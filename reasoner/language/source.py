@@ -29,7 +29,11 @@ class Source:
             return ""
         # Two MFrags can hold the same text, so the search starts where this one is described.
         name, text = re.escape(self.fragment), self.document.text
-        described = re.search(rf'^\S*[:#/]{name}>?\s|(?:about=|"@id" ?: ?)"\S*[:#/]{name}"', text, re.MULTILINE)
+        openings = (
+            rf'^\S*[:#/]{name}>?\s|(?:about=|"@id" ?: ?)"\S*[:#/]{name}"|^Individual: (?:\S*[:#/])?{name}>?\s'
+            rf"|^\s*AnnotationAssertion\(\S+ \S*[:#/]{name}>?\s|IRI>\S*[:#/]{name}<"
+        )
+        described = re.search(openings, text, re.MULTILINE)
         before, after = self.text[max(at - _SEARCHED, 0) : at], self.text[at : at + _SEARCHED]
         pattern = re.compile(f"{_as_written(before)}(){_as_written(after)}")
         found = pattern.search(text, described.start() if described else 0) or pattern.search(text)

@@ -77,8 +77,12 @@ class States:
 BOOLEAN = States(("false", "true"), True, (0.0, 1.0))
 
 
+def classes_of_states(name: str, vocabulary: Vocabulary) -> list[str]:
+    return vocabulary.graph.matches(f"{name} mebn:states ?x") or vocabulary.ranges_of(name)
+
+
 def states_of_range(name: str, vocabulary: Vocabulary) -> States:
-    ranges = vocabulary.ranges_of(name)
+    ranges = classes_of_states(name, vocabulary)
     if iri("xsd:boolean") in ranges:
         return BOOLEAN
     listed = [set(vocabulary.enumerations[kind]) for kind in vocabulary.superclasses.reach(*ranges)]

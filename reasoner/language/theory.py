@@ -6,6 +6,7 @@ from functools import cached_property
 from reasoner.graph.terms import plain
 from reasoner.language import syntax as s
 from reasoner.language.context import Context
+from reasoner.language.known import Known
 from reasoner.language.source import Source
 from reasoner.language.states import States
 
@@ -34,6 +35,7 @@ class Variable:
     persists: bool = False  # it depends, perhaps through others, on its own past
     is_broken: bool = False  # a fault in one of its residents is already reported
     is_input: bool = False  # it has readings, for formulas, but no resident and so no nodes
+    refusal: str = ""  # why none of its nodes may be used
 
     @property
     def takes_numbers(self) -> bool:
@@ -124,6 +126,20 @@ class Theory:
     @property
     def residents(self) -> list[Resident]:
         return [resident for fragment in self.fragments for resident in fragment.residents]
+
+    @cached_property
+    def known(self) -> dict[str, list[Known]]:
+        """The properties whose findings some context reads, each with the patterns that do."""
+        found: dict[str, list[Known]] = {}
+        for pattern in (pattern for fragment in self.fragments for pattern in fragment.context.known):
+            if pattern.variable in self.variables:
+                found.setdefault(pattern.variable, []).append(pattern)
+        return found
+
+    @property
+    def revealed(self) -> list[list[tuple[str, ...]]]:
+        """The findings that the contexts see now."""
+        return [patterns[0].rows for patterns in self.known.values()]
 
     @cached_property
     def uses_latest(self) -> bool:

@@ -1,0 +1,1 @@
+"""Translating the PR-OWL theories of UnBBayes into our own language."""

@@ -1,0 +1,166 @@
+"""A PR-OWL theory as a Turtle document in our own language, with its entities and its findings."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from textwrap import indent
+from urllib.parse import quote
+
+from reasoner.graph.sparql import line_and_column
+from reasoner.graph.terms import MEBN, PREFIXES, is_literal, literal
+from reasoner.language.prowl.mtheory import BOOLEAN, Finding, MFrag, MTheory, Node, Refusal
+from reasoner.language.prowl.names import Spelling
+from reasoner.language.prowl.residents import Resident, Translator
+
+_OBSERVATIONS = """sosa:Observation a owl:Class . sosa:observedProperty a owl:ObjectProperty .
+sosa:hasFeatureOfInterest a owl:ObjectProperty . sosa:hasResult a owl:ObjectProperty ."""
+_ROLES = {
+    "": "",
+    "_default": "The default distribution, for a node whose context the findings do not prove.",
+    "_unknown": "For a node with a reference that has no finding.",
+}
+
+
+@dataclass
+class Translation:
+    turtle: str = ""
+    refusals: dict[str, str] = field(default_factory=dict)  # by node
+    remarks: list[str] = field(default_factory=list)
+
+
+class Writer:
+    def __init__(self, theory: MTheory) -> None:
+        self._theory, self._spelling, self._result = theory, Spelling(theory), Translation()
+        self._term, self._name = self._spelling.term, self._spelling.fresh(theory.name)
+        self._enumerations: dict[frozenset[str], str] = {}
+
+    def translation(self) -> Translation:
+        theory = self._theory
+        fragments = [text for fragment in theory.fragments for text in self._fragments(fragment)]
+        nodes = list(map(self._node, theory.nodes.values()))
+        sections = {
+            "Nodes": nodes,
+            "MFrags": fragments,
+            "States": self._states(),
+            "Entities": self._entities(),
+            "Findings": self._findings(),
+        }
+        prefixes = {"": theory.home} | {name: PREFIXES[name] for name in ("mebn", "owl", "rdfs", "sosa")}
+        lines = [
+            *(f"@prefix {prefix}: <{address}> ." for prefix, address in prefixes.items()),
+            "",
+            f"<https://example.org/{quote(theory.name, safe='')}> a owl:Ontology ; owl:imports <{MEBN[:-1]}> ;",
+            f"    rdfs:comment {literal(f'Translated from the PR-OWL theory {theory.name}.')} .",
+            "",
+            f"{self._term(self._name)} a owl:NamedIndividual, mebn:MTheory .",
+        ]
+        for title, parts in sections.items():
+            lines += ["", f"# --- {title} ".ljust(120, "-"), "", *parts]
+        return replace(self._result, turtle="\n".join(lines).rstrip() + "\n")
+
+    def _residents(self, fragment: MFrag, node: Node) -> list[Resident]:
+        def place(at: int | None) -> str:
+            within = "" if at is None else f", script {line_and_column(node.script, at)}"
+            return f"{self._theory.source}: MFrag {fragment.name}, node {node.name}{within}"
+
+        translator = Translator(self._theory, self._spelling, fragment, node)
+        try:
+            residents = translator.residents()
+        except Refusal as refusal:
+            self._result.refusals[node.name] = f"{place(refusal.at)}: {refusal}"
+            return [translator.placeholder()]
+        self._result.remarks += [f"{place(at)}: {remark}" for remark, at in translator.remarks.items()]
+        return residents
+
+    def _fragments(self, fragment: MFrag) -> Iterator[str]:
+        """Residents with the same context share an MFrag."""
+        texts: dict[tuple[str, tuple[str, ...]], dict[str, str]] = defaultdict(dict)
+        defaults = {}
+        for node in fragment.nodes:
+            for i, resident in enumerate(found := self._residents(fragment, node)):
+                # What an MFrag overrides must be the same for all its residents, so the default is part of the key.
+                key = (resident.role + "\n".join(["", *found[0].context] * bool(i)), resident.context)
+                texts[key][node.name] = resident.text
+                if i:
+                    defaults[key] = (found[0].role, found[0].context)
+        roles = {key: key[0].partition("\n")[0] for key in texts}
+        names = {}
+        for key, residents in texts.items():
+            is_alone = list(roles.values()).count(roles[key]) == 1
+            names[key] = self._spelling.fresh(
+                fragment.name + ("" if is_alone else f"_{next(iter(residents))}") + roles[key]
+            )
+        for key, residents in texts.items():
+            comment = _ROLES["_unknown" if roles[key].startswith("_unknown") else roles[key]] or fragment.comment
+            statements = [
+                f"{self._term(names[key])} a owl:NamedIndividual, mebn:MFrag ; mebn:partOf {self._term(self._name)}"
+            ]
+            statements += [f"rdfs:comment {literal(comment)}"] * bool(comment)
+            statements += [f"mebn:overrides {self._term(names[defaults[key]])}"] if key in defaults else []
+            statements += [f"mebn:context {_long(chr(10).join(key[1]))}"] * bool(key[1])
+            statements += [f"mebn:resident {_long(text)}" for text in residents.values()]
+            yield " ;\n    ".join(statements) + " .\n"
+
+    def _node(self, node: Node) -> str:
+        if node.state_type and not node.script:
+            kind = node.state_type
+        else:
+            # A script shares out probability among the states that there are now, so their list is closed.
+            states = frozenset(self._theory.states(node.name) or BOOLEAN[-1:])
+            if states not in self._enumerations:
+                is_truth = states == frozenset(BOOLEAN)
+                self._enumerations[states] = self._spelling.fresh("TruthValue" if is_truth else f"{node.name}State")
+            kind = self._enumerations[states]
+        statements = [f"{self._term(node.name)} a owl:ObjectProperty ; mebn:states {self._term(kind)}"]
+        statements += [f"rdfs:comment {literal(node.comment)}"] * bool(node.comment)
+        if refusal := self._result.refusals.get(node.name):
+            statements.append(f"mebn:refusal {literal(refusal)}")
+        return " ;\n    ".join(statements) + " ."
+
+    def _states(self) -> Iterator[str]:
+        """Nodes share states, so one ranking serves them all, and keeps the order of each where they agree."""
+        ranking: list[str] = []
+        for node in self._theory.nodes.values():
+            for i, state in enumerate(node.categories):
+                later = [ranking.index(other) for other in node.categories[i:] if other in ranking]
+                if state not in ranking:
+                    ranking.insert(min(later, default=len(ranking)), state)
+        ranks = {state: rank for rank, state in enumerate(ranking, 1)}
+        for states, kind in self._enumerations.items():
+            listed = " ".join(map(self._term, sorted(states, key=lambda state: (ranks.get(state, 0), state))))
+            yield f"{self._term(kind)} a owl:Class ; owl:equivalentClass [ a owl:Class ; owl:oneOf ( {listed} ) ] ."
+        yield from (f"{self._term(state)} a owl:NamedIndividual ; mebn:rank {rank} ." for state, rank in ranks.items())
+
+    def _entities(self) -> Iterator[str]:
+        theory, term = self._theory, self._term
+        for kind, members in theory.members.items():
+            above = "".join(f" ; rdfs:subClassOf {term(other)}" for other in sorted(theory.supertypes[kind] - {kind}))
+            yield f"{term(kind)} a owl:Class{above} ."
+            yield from (f"{term(name)} a owl:NamedIndividual, {term(kind)} ." for name in members)
+        if theory.orders:
+            yield f"{term(self._spelling.previous)} a owl:ObjectProperty ."
+        for earlier, later in (pair for order in theory.orders.values() for pair in pairwise(order)):
+            yield f"{term(later)} {term(self._spelling.previous)} {term(earlier)} ."
+        for link, is_data in {link: is_literal(value) for _, link, value in theory.facts}.items():
+            yield f"{link} a owl:{'Datatype' if is_data else 'Object'}Property ."
+        yield from (f"{' '.join(triple)} ." for triple in theory.facts)
+
+    def _findings(self) -> Iterator[str]:
+        findings = dict.fromkeys(self._theory.findings)
+        if observed := sorted({finding.node for finding in findings if len(finding.entities) != 1}):
+            yield _OBSERVATIONS
+            yield from (f"{self._term(name)} a owl:NamedIndividual ." for name in observed)
+        yield from map(self._finding, findings)
+
+    def _finding(self, finding: Finding) -> str:
+        node, state, entities = self._term(finding.node), self._term(finding.state), map(self._term, finding.entities)
+        if len(finding.entities) == 1:
+            return f"{next(entities)} {node} {state} ."
+        links = zip(("sosa:hasFeatureOfInterest", "mebn:entity2", "mebn:entity3"), entities, strict=False)
+        about = "".join(f"{link} {entity} ; " for link, entity in links)
+        return f"[] a sosa:Observation ; sosa:observedProperty {node} ; {about}sosa:hasResult {state} ."
+
+
+def _long(text: str) -> str:
+    return f'"""\n{indent(text, " " * 8)}\n    """' if "\n" in text else f'"{text}"'
