@@ -180,6 +180,7 @@ class Condition:
         """The number of tuples that satisfy the condition, given that its branch is taken."""
         pieces, total = list(map(self._piece, filter(self._may_hold, self._joins))), Sum()
         for applies, tuples, truth in pieces:
+            truth = truth if self._branch.is_any else TRUE
             number = f"count({_body(tuples, truth)})" if tuples.ranging else "1"
             when = TRUE if len(pieces) == 1 else applies if tuples.ranging else every([applies, truth])
             total += _amount(number if when == TRUE else f"(if {when.text} then {number} else 0)")
