@@ -42,7 +42,7 @@ class Report:
     nodes: int = 0
     findings: int = 0
     answers: int = 0
-    files: list[str] = field(default_factory=list, repr=False)
+    files: list[str] = field(default_factory=list, repr=False, compare=False)
 
 
 def check(
