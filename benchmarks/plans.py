@@ -13,8 +13,8 @@ from reasoner.questions.searching.planning.allocation import allocate
 from reasoner.questions.searching.planning.detection import miss_factors
 from reasoner.questions.searching.planning.rectangles import best_rectangle
 
-SEEDS = range(1000, 1002)  # the planner was developed on seeds below 100
-PASSES = (100, 600, 4000)
+SEED = 1000  # the planner was developed on lower seeds
+PASSES = {100: 8, 600: 3, 4000: 1}  # the effort in cells, and how many priors of each family are drawn for it
 WIDTHS = (0.05, 0.25, 1.0)  # in cells
 HOUR = 3600.0
 
@@ -56,8 +56,9 @@ def transit(efforts):
     return nx.minimum_spanning_tree(graph).size("weight")
 
 
-def trials(families, seeds):
-    for (name, peak), seed, passes, width in product(families.items(), seeds, PASSES, WIDTHS):
+def trials(families):
+    draws = [(passes, SEED + n) for passes, count in PASSES.items() for n in range(count)]
+    for (name, peak), (passes, seed), width in product(families.items(), draws, WIDTHS):
         mass = prior(peak, seed + 100 * len(name))
         if transit(allocate(mass.ravel(), width, passes).reshape(mass.shape)) < 0.05 * passes:
             found = quick_plan(mass, 1, width, passes)
@@ -67,7 +68,7 @@ def trials(families, seeds):
 
 
 def quality():
-    results = list(trials(DEVELOPED_ON | HELD_OUT, SEEDS))
+    results = list(trials(DEVELOPED_ON | HELD_OUT))
     header = ("Priors", "Reach 90 %", "Median", "Least", "Best rectangle, median", "Waypoints, median")
 
     def summary(chosen):
@@ -92,9 +93,9 @@ def cloud(seed, count):
     return Belief(Grid(-8000, -20000, 400, 100, 100), np.outer([0.5, 0.3, 0.2], np.ones(count)), times, positions)
 
 
-def timed(work):
+def timed(problem, pattern=Pattern.FREE):
     started = time.perf_counter()
-    return work(), duration(time.perf_counter() - started)
+    return plan(problem, pattern), duration(time.perf_counter() - started)
 
 
 def drifting():
@@ -109,7 +110,7 @@ def drifting():
     title = "Two searchers, 10,000 drifting particles, and 200,000 fresh targets (standard error 0.001)"
     table(title, "Pattern", "Stated", "Found", "Bound", "Waypoints", "Time")
     for pattern in Pattern:
-        found, seconds = timed(lambda pattern=pattern: plan(problem, pattern))
+        found, seconds = timed(problem, pattern)
         misses = (miss_factors(targets, sortie.track, sortie.searcher.widths) for sortie in found.sorties)
         seen = [rng.random(len(worlds)) > miss[worlds, np.arange(len(worlds))] for miss in misses]
         figures = (f"{figure:.3f}" for figure in (found.success, np.any(seen, 0).mean(), found.bound))
@@ -124,21 +125,21 @@ def team():
     table("Four searchers from one base", "Grid", "Hypotheses", "Success", "Bound", "Waypoints", "Time")
     crews = [(50, 6, 400), (40, 5, 300), (10, 24, 200), (8, 24, 150)]  # m/s, hours, metres
     for side, weather in ((160, [1.0]), (500, [1.0]), (500, [1, 0.5, 0.25, 1, 1, 1, 0.5, 0.5])):
-        mass = prior(DEVELOPED_ON["ellipses"], SEEDS[0], side).ravel()
+        mass = prior(DEVELOPED_ON["ellipses"], SEED, side).ravel()
         belief = Belief(Grid(0, 0, 200_000 / side, side, side), np.tile(mass, (len(weather), 1)))
         fails = np.arange(len(weather)) - 4
         searchers = tuple(
             Searcher(str(n), speed, hours * HOUR, width * np.where(fails == n, 0, weather), 0, (1e5, 1e5), True)
             for n, (speed, hours, width) in enumerate(crews)
         )
-        found, seconds = timed(lambda problem=Problem(belief, searchers): plan(problem))  # noqa: B008
+        found, seconds = timed(Problem(belief, searchers))
         row(f"{side} × {side}", len(weather), f"{found.success:.3f}", f"{found.bound:.3f}", waypoints(found), seconds)
 
 
 def command(folder):
     table("The quick form, as a whole command", "Grid", "Effort, in cells", "Share of the bound", "Time", "Memory")
     for side, passes in ((50, 200), (160, 2000), (500, 20_000)):
-        np.savetxt(folder / "grid.csv", prior(DEVELOPED_ON["ellipses"], SEEDS[0], side), "%.6g", ",")
+        np.savetxt(folder / "grid.csv", prior(DEVELOPED_ON["ellipses"], SEED, side), "%.6g", ",")
         options = f"--cell 1000 --sweep-width 250 --effort {passes * 1000} --format json".split()
         run = process("-m", "reasoner", "search", "--prior", folder / "grid.csv", *options)
         share = run.result["success"] / run.result["bound"]

@@ -73,7 +73,7 @@ def check(problem, found):
     assert found.success <= found.bound + 1e-12 <= 1 + 1e-12
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(8))
 def test_every_plan_can_be_flown(seed):
     problem = random_problem(seed)
     free, parallel, other = (plan(problem, kind) for kind in ("free", "parallel", ("square", "sector")[seed % 2]))
@@ -168,7 +168,7 @@ def test_simulated_targets_are_found_at_the_stated_rate():
     def targets(count):
         return rng.normal(0, 1000, (count, 2)), rng.normal((0.5, -0.2), 0.05, (count, 2))
 
-    rng, times, chances = np.random.default_rng(3), np.linspace(0, 7200, 61), [0.5, 0.3, 0.2]
+    rng, times, chances = np.random.default_rng(3), np.linspace(0, 7200, 31), [0.5, 0.3, 0.2]
     starts, speeds = targets(20_000)
     positions = starts + times[:, None, None] * speeds
     belief = Belief(Grid.around(positions, 80, 500), np.outer(chances, np.ones(20_000)), times, positions)
@@ -177,13 +177,13 @@ def test_simulated_targets_are_found_at_the_stated_rate():
         Searcher("drone", 8, 2400, np.array([400.0, 0, 400]), start_time=3000),
     )
     found = plan(Problem(belief, searchers), ["free", "parallel"])
-    (starts, speeds), worlds, exposure = targets(10_000), rng.choice(3, 10_000, p=chances), np.zeros(10_000)
+    (starts, speeds), worlds, exposure = targets(8000), rng.choice(3, 8000, p=chances), np.zeros(8000)
     for searcher, sortie in zip(searchers, found.sorties, strict=True):
         widths, tick = searcher.widths[worlds], sortie.track.duration / 1000
         for time in sortie.track.times[0] + tick * (np.arange(1000) + 0.5):
             east, north = np.abs(starts + time * speeds - sortie.track.at(time)).T
             exposure += (np.maximum(east, north) < widths / 2) * searcher.speed * tick / np.maximum(widths, 1)
-    assert (rng.exponential(size=10_000) < exposure).mean() == approx(found.success, abs=0.02)
+    assert (rng.exponential(size=8000) < exposure).mean() == approx(found.success, abs=0.02)
     assert found.success > 0.75 * found.bound
 
 

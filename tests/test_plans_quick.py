@@ -75,6 +75,18 @@ def test_several_peaks_come_near_the_bound(passes, waypoints):
     assert len(found.track) <= waypoints
 
 
+@pytest.mark.parametrize("width", [0.05, 0.25])
+def test_repeated_passes_lie_side_by_side_so_a_real_sensor_finds_as_much_as_is_stated(width):
+    rng = np.random.default_rng(4)
+    prior = peaks(rng, (20, 20), 2)
+    found = quick_plan(prior, 1, width, 60 / width, waypoints=600)
+    row, column = np.divmod(rng.choice(prior.size, 4000, p=prior.ravel() / prior.sum()), 20)
+    targets, points = column + 1j * row + rng.random((4000, 2)) @ (1, 1j), found.track @ (1, 1j)
+    along = (targets[:, None] - points[:-1]) / np.diff(points)
+    ranges = abs((along - along.real.clip(0, 1)) * np.diff(points)).min(1)
+    assert (ranges < width / 2).mean() > found.success - 0.02
+
+
 def test_a_peak_that_does_not_repay_the_transit_is_left():
     prior = np.zeros((5, 80))
     prior[1:4, :3], prior[1:4, -3:] = 1, 0.9

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from reasoner.cli import output, reports
 from reasoner.cli.output import Format
+from reasoner.model.progress import progress
 from reasoner.model.text import as_table
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ def quick_search(
 ) -> str:
     from reasoner.questions.searching.planning import quick_plan
 
-    with reports.progress() as stage:
+    with progress() as stage:
         stage("Planning the track")
         plan = quick_plan(prior, cell, sweep_width, effort, waypoints)
     if sweep_width > cell:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numba import njit
 from numpy.typing import ArrayLike
 
 from reasoner.model.arrays import Floats, Ints
@@ -71,8 +72,10 @@ class Share:
 
     def gather(self, mass: Floats) -> Floats:
         """Sum (hypothesis, path) into (kind, cell)."""
-        kinds, cells = self.rates.shape
-        return np.stack([np.bincount(self.cells, row, cells) for row in np.eye(kinds)[:, self.kinds] @ mass])
+        return _gather(mass, self.kinds, self.cells, np.zeros(self.rates.shape))
+
+    def misses(self, efforts: Floats) -> Floats:
+        return np.exp(-np.minimum(self.rates * efforts, _DEEPEST))
 
 
 class Allocation:
@@ -87,26 +90,43 @@ class Allocation:
 
     def sweep(self) -> None:
         for index, share in enumerate(self.shares):
-            if self.efforts[index].any():
-                self.left /= self._miss(index)
-            self.efforts[index] = allocate(share.gather(self.left), share.rates, share.budget)
-            self.left *= self._miss(index)
+            before = share.misses(self.efforts[index])
+            self.efforts[index] = allocate(share.gather(self.left) / before, share.rates, share.budget)
+            _scale(self.left, share.kinds, share.cells, share.misses(self.efforts[index]) / before)
 
     @property
     def success(self) -> float:
         return float(self.mass.sum() - self.left.sum())
 
-    def intercept(self) -> float:
-        """Success is concave in coverage, so it is at most this plus Σ left × coverage, for any coverage at all."""
-        kept = np.divide(self.left, self.mass, out=np.ones_like(self.left), where=self.left > 0)
-        return self.success + float(np.vdot(self.left, np.log(kept)))
+    def tangent(self) -> tuple[float, list[Floats]]:
+        """Success is concave, so for any efforts it is at most a constant plus Σ left × coverage over the shares.
+
+        Returns the constant, and what is left as each share's (kind, cell).
+        """
+        lefts = [share.gather(self.left) for share in self.shares]
+        spent = zip(self.shares, self.efforts, lefts, strict=True)
+        return self.success + sum(float((left * np.log(s.misses(z))).sum()) for s, z, left in spent), lefts
 
     def bound(self) -> float:
         """Washburn's bound: no allocation does better, whether or not the sweeps have converged."""
-        best = (share.budget * (share.gather(self.left) * share.rates).sum(0).max() for share in self.shares)
-        return self.intercept() + float(sum(best))
+        constant, lefts = self.tangent()
+        return constant + sum(
+            s.budget * (s.rates * left).sum(0).max() for s, left in zip(self.shares, lefts, strict=True)
+        )
 
-    def _miss(self, index: int) -> Floats:
-        share = self.shares[index]
-        misses = np.exp(-np.minimum(share.rates * self.efforts[index], _DEEPEST))
-        return misses.take(share.cells, 1)[share.kinds]
+
+@njit(cache=True)
+def _gather(mass: Floats, kinds: Ints, cells: Ints, sums: Floats) -> Floats:
+    for hypothesis in range(len(mass)):
+        row, into = mass[hypothesis], sums[kinds[hypothesis]]
+        for path in range(len(cells)):
+            into[np.uint64(cells[path])] += row[path]
+    return sums
+
+
+@njit(cache=True)
+def _scale(mass: Floats, kinds: Ints, cells: Ints, factors: Floats) -> None:
+    for hypothesis in range(len(mass)):
+        row, by = mass[hypothesis], factors[kinds[hypothesis]]
+        for path in range(len(cells)):
+            row[path] *= by[np.uint64(cells[path])]

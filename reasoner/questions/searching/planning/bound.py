@@ -4,7 +4,7 @@ Success is concave in coverage, so its tangent at any allocation lies above it. 
 which the tangent is low. Each searcher is then granted, at every moment, the best cell that it could be in.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from math import ceil, inf, sqrt
 
@@ -12,14 +12,13 @@ import numpy as np
 
 from reasoner.model.arrays import Flags, Floats, Ints
 from reasoner.questions.searching.planning.allocation import Allocation, Share
-from reasoner.questions.searching.planning.detection import spread
+from reasoner.questions.searching.planning.detection import spread, totals
 from reasoner.questions.searching.planning.problem import Problem, Searcher
 
 _TOLERANCE = 4e-3
 _SWEEPS = range(2, 40)
 _WORK = 40_000_000  # masses visited, past which a looser bound is accepted
 _SLIGHT = 1e-7  # the least likely places are simply granted as found, up to this much in all
-_THIN = 0.02  # of the highest density: where a searcher's transit is taken to end
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,12 +30,17 @@ class _Reach:
     open: Flags  # (row, column)
     available: Floats  # (row, column): the length of track, in cells, that it can fly this far out or farther
 
+    def on_scene(self, efforts: Floats) -> float:
+        """The length that is left on reaching the nearest cell that has effort."""
+        available = self.available.ravel()[self.cells]
+        return float(available[efforts > 0].max() if efforts.any() else available.max())
+
     def best(self, left: Floats) -> float:
         """The most that any track collects, if each unit of coverage collects all that is `left` (kind, cell)."""
         returns = np.zeros(self.open.shape)
         for side, masses in zip(self.sides, left, strict=True):
             if side:
-                returns += side * spread(np.bincount(self.cells, masses, returns.size).reshape(returns.shape), side)
+                returns += side * spread(totals(self.cells, masses, returns.size).reshape(returns.shape), side)
         order = np.argsort(-self.available, axis=None, kind="stable")
         records = np.maximum.accumulate((returns * self.open).ravel()[order])
         return float(np.diff(records, prepend=0) @ self.available.ravel()[order])
@@ -51,7 +55,7 @@ def upper_bound(problem: Problem) -> float:
     places.sort()
     mass = belief.mass.take(places, 1) * (is_detectable[:, None] / belief.total)
     parts = [
-        _share(problem, searcher, belief.cells[step, places], mass.sum(0), start, end)
+        _share(problem, searcher, belief.cells[step, places], start, end)
         for searcher in problem.searchers
         for step, (start, end) in enumerate(pairwise([-inf, *belief.changes, inf]))
         if start < searcher.end_time and end > searcher.start_time and (belief.cells[step, places] >= 0).any()
@@ -59,15 +63,21 @@ def upper_bound(problem: Problem) -> float:
     allocation = Allocation(mass, [share for share, _ in parts])
     for _ in range(np.clip(_WORK // max(mass.size * len(parts), 1), _SWEEPS.start, _SWEEPS.stop)):
         allocation.sweep()
-        if allocation.bound() <= allocation.success * (1 + _TOLERANCE):
+        before = [share.budget for share in allocation.shares]
+        # Any budgets give a true bound. Those that are left after transit give a low one.
+        allocation.shares = [
+            replace(share, budget=reach.on_scene(efforts[:-1]))
+            for (share, reach), efforts in zip(parts, allocation.efforts, strict=True)
+        ]
+        is_settled = np.allclose(before, [share.budget for share in allocation.shares], _TOLERANCE)
+        if is_settled and allocation.bound() <= allocation.success * (1 + _TOLERANCE):
             break
-    collected = sum(reach.best(share.gather(allocation.left)[:, :-1]) for share, reach in parts)
-    return min(min(allocation.intercept() + collected, float(mass.sum())) + float(chances[slight].sum()), 1.0)
+    constant, lefts = allocation.tangent()
+    collected = sum(reach.best(left[:, :-1]) for (_, reach), left in zip(parts, lefts, strict=True))
+    return min(min(constant + collected, float(mass.sum())) + float(chances[slight].sum()), 1.0)
 
 
-def _share(
-    problem: Problem, searcher: Searcher, cells: Ints, mass: Floats, start: float, end: float
-) -> tuple[Share, _Reach]:
+def _share(problem: Problem, searcher: Searcher, cells: Ints, start: float, end: float) -> tuple[Share, _Reach]:
     """The last of the share's cells stands for everywhere off the grid."""
     grid = problem.belief.grid
     sides, kinds = np.unique(searcher.widths / grid.cell, return_inverse=True)
@@ -79,10 +89,7 @@ def _share(
     is_open = (available > 0) if obstacles is None else (available > 0) & ~obstacles[window]
     reach = _Reach(np.ravel_multi_index(tuple(local), is_open.shape), sides, is_open, available)
     is_seen = spread(is_open.astype(float), sides[-1]).ravel()[reach.cells] > 0
-    density = np.bincount(numbers, mass)[: len(is_seen)] * is_seen
-    # Any budget gives a true bound. The one that is left after transit gives a low one.
-    budget = available.ravel()[reach.cells][density >= _THIN * density.max()].max()
-    return Share(budget, numbers, np.outer(sides, np.append(is_seen, False)), kinds), reach
+    return Share(available.max(), numbers, np.outer(sides, np.append(is_seen, False)), kinds), reach
 
 
 def _available(problem: Problem, searcher: Searcher, window: tuple[slice, slice], start: float, end: float) -> Floats:

@@ -21,13 +21,22 @@ _GRAZE = 1e-9  # in cells: rounding at a corner must not count as a visit
 
 def miss_factors(belief: Belief, track: Track, widths: ArrayLike) -> Floats:
     """The chance that a track misses the target, for each hypothesis and place. `widths` has one a hypothesis."""
-    miss = np.ones_like(belief.mass)
+    miss, (places, factors) = np.ones_like(belief.mass), near_misses(belief, track, widths)
+    miss[:, places] = factors
+    return miss
+
+
+def near_misses(belief: Belief, track: Track, widths: ArrayLike) -> tuple[Ints, Floats]:
+    """As `miss_factors`, for only the places that the track comes near, which are returned too."""
     if len(track.times):
         belief.require_cover("the track", track.times[0], track.times[-1])
+    distinct, kinds = np.unique(widths, return_inverse=True)
+    total = np.zeros((len(distinct), belief.mass.shape[1]))
     for start, end in pairwise([-inf, *belief.changes, inf]):
-        places, factors = _misses(belief, belief.step(end), track.between(start, end), widths)
-        miss[:, places] *= factors
-    return miss
+        places, coverage = _coverage(belief, belief.step(end), track.between(start, end), distinct)
+        total[:, places] += coverage
+    places = np.flatnonzero(total.any(0))
+    return places, np.exp(-total[:, places])[kinds]
 
 
 def success_curve(belief: Belief, flown: Sequence[tuple[Track, Floats]], times: Floats) -> Floats:
@@ -36,8 +45,9 @@ def success_curve(belief: Belief, flown: Sequence[tuple[Track, Floats]], times: 
     found = np.zeros((len(edges), len(flown)))
     for index, (start, end) in enumerate(pairwise([-inf, *edges])):
         for which, (track, widths) in enumerate(flown):
-            places, factors = _misses(belief, belief.step(end), track.between(start, end), widths)
-            before = left[:, places]
+            distinct, kinds = np.unique(widths, return_inverse=True)
+            places, coverage = _coverage(belief, belief.step(end), track.between(start, end), distinct)
+            before, factors = left[:, places], np.exp(-coverage)[kinds]
             found[index, which] = (before * (1 - factors)).sum()
             left[:, places] = before * factors
     return found.cumsum(0)[np.searchsorted(edges, times)] / belief.total
@@ -46,7 +56,11 @@ def success_curve(belief: Belief, flown: Sequence[tuple[Track, Floats]], times: 
 def lengths(grid: Grid, points: Floats) -> Floats:
     """The length of a line of legs in each cell, as (row, column)."""
     cells, parts = crossings(grid.scaled(points), *grid.shape)
-    return np.bincount(cells, parts, grid.size).reshape(grid.shape) * grid.cell
+    return totals(cells, parts * grid.cell, grid.size).reshape(grid.shape)
+
+
+def totals(cells: Ints, values: Floats, size: int = 0) -> Floats:
+    return np.asarray(np.bincount(cells, values, size), float)
 
 
 def spread(values: Floats, side: float) -> Floats:
@@ -62,27 +76,27 @@ def spread(values: Floats, side: float) -> Floats:
     return values
 
 
-def _misses(belief: Belief, step: int, points: Floats, widths: ArrayLike) -> tuple[Ints, Floats]:
-    """The places near some legs flown within one step, and their miss factors."""
+def _coverage(belief: Belief, step: int, points: Floats, widths: Floats) -> tuple[Ints, Floats]:
+    """The places near some legs flown within one step, and their coverage for each of some increasing widths."""
     grid = belief.grid
-    sides, kinds = np.unique(np.asarray(widths) / grid.cell, return_inverse=True)
+    sides = widths / grid.cell
     require_crossings("the track", length_of(points) / grid.cell)
     cells, parts = crossings(grid.scaled(points), *grid.shape)
     if not len(cells):
-        return cells, np.ones((len(kinds), 0))
+        return cells, np.zeros((len(sides), 0))
     (rows, columns), crossed = grid.window(np.stack(np.divmod(cells, grid.columns)), ceil(sides[-1] / 2))
     flown = np.zeros((rows.stop - rows.start, columns.stop - columns.start))
     np.add.at(flown, tuple(crossed), parts)
     coverage = np.stack([side * spread(flown, side) for side in sides])
+    row, column = np.nonzero(coverage.any(0))
+    swept, coverage = (row + rows.start) * grid.columns + column + columns.start, coverage[:, row, column]
     if belief.positions is None:
-        row, column = np.nonzero(coverage.any(0))
-        places = (row + rows.start) * grid.columns + column + columns.start
-    else:
-        row, column = np.divmod(belief.cells[step], grid.columns)
-        row, column = row - rows.start, column - columns.start
-        places = np.flatnonzero((row >= 0) & (row < flown.shape[0]) & (column >= 0) & (column < flown.shape[1]))
-        row, column = row[places], column[places]
-    return places, np.exp(-coverage[:, row, column])[kinds]
+        return swept, coverage
+    numbers = np.zeros(grid.size + 1, np.int32)  # the last is for off the grid
+    numbers[swept] = np.arange(1, len(swept) + 1)
+    numbers = numbers[belief.cells[step]]
+    places = np.flatnonzero(numbers)
+    return places, coverage[:, numbers[places] - 1]
 
 
 @njit(cache=True)

@@ -6,7 +6,7 @@ import numpy as np
 
 from reasoner.model.arrays import Floats, Ints, ranges
 from reasoner.questions.searching.planning.allocation import allocate
-from reasoner.questions.searching.planning.detection import crossings
+from reasoner.questions.searching.planning.detection import crossings, totals
 from reasoner.questions.searching.planning.lattice import Lattice
 from reasoner.questions.searching.planning.mowing import corners
 from reasoner.questions.searching.planning.problem import distances
@@ -73,7 +73,7 @@ def visited(lattice: Lattice, points: Floats) -> tuple[Ints, Floats]:
     """The cells that some legs cross, and the passes over each."""
     crossed, parts = crossings(points, *lattice.shape)
     cells, which = np.unique(crossed, return_inverse=True)
-    return cells, np.bincount(which, parts)
+    return cells, totals(which, parts)
 
 
 def best_extras(lattice: Lattice, points: Floats, most: int | None = None) -> tuple[Ints, Floats, float]:

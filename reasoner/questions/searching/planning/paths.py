@@ -90,11 +90,12 @@ def _worthwhile(lattice: Lattice, cells: Ints) -> Ints:
         best = Passes.merged([passes[peak] for peak in chosen]).first(budget)
         runs = tour(lattice, best.first(budget, 1).runs(lattice.shape, 0)[:_RUNS])
         links = (np.abs(runs[1:, 0] - runs[:-1, 1]).sum(1) - 1).sum()
-        transits = lattice.budget - lattice.spare(runs[[0, -1], [0, 1]]) - length_of(runs[[0, -1], [0, 1]])
+        ends = runs[[0, -1], [0, 1]] + 0.5
+        transits = length_of(lattice.joined(ends)) - length_of(ends)
         return float(best.gains[: max(int(budget - links - transits), 1)].sum())
 
     def climb(chosen: frozenset[int]) -> frozenset[int]:
-        better = max(filter(None, (chosen ^ {peak} for peak in passes)), key=worth)
+        better = max((chosen ^ {peak} for peak in passes if chosen != {peak}), key=worth)
         return climb(better) if worth(better) > worth(chosen) else chosen
 
     alone = max((frozenset([peak]) for peak in passes), key=worth)

@@ -28,11 +28,11 @@ class Layout(NamedTuple):
     pattern: Pattern
     centre: complex
     heading: float  # of the first leg, in radians clockwise from north
-    count: int  # of legs, or of a sector's rounds
+    number: int  # of legs, or of a sector's rounds
     breadth: float = 0.0  # of a parallel track's area, in leg lengths; it is negative if the tracks creep to port
 
     def points(self, lattice: Lattice) -> Floats:
-        shape, length = _shape(self.pattern, self.count, self.breadth)
+        shape, length = _shape(self.pattern, self.number, self.breadth)
         turned = shape * cmath.rect(1, -self.heading)
         return (self.centre + turned * self._scale(lattice, turned, length)).view(float).reshape(-1, 2)
 
@@ -129,7 +129,7 @@ def _climb(lattice: Lattice, layout: Layout, size: float, most: int) -> Layout:
     worth = _worth(lattice, layout)
     for step in 0.5 ** np.arange(1, _HALVINGS + 1):
         while True:
-            near = (other for other in _neighbours(layout, float(step), size) if 1 <= other.count <= most)
+            near = (other for other in _neighbours(layout, float(step), size) if 1 <= other.number <= most)
             value, best = max(((_worth(lattice, other), other) for other in near), key=lambda pair: pair[0])
             if value <= worth + 1e-4 * abs(worth):
                 break
@@ -142,8 +142,8 @@ def _neighbours(layout: Layout, step: float, size: float) -> Iterator[Layout]:
         for way in (1, 1j):
             yield layout._replace(centre=layout.centre + sign * way * step * size / 3 * cmath.rect(1, -layout.heading))
         yield layout._replace(heading=layout.heading + sign * step)
-        count = layout.count + sign * max(1, round(layout.count * step / 2))
-        yield layout._replace(count=count)
+        count = layout.number + sign * max(1, round(layout.number * step / 2))
+        yield layout._replace(number=count)
         if layout.pattern is Pattern.PARALLEL:
             yield layout._replace(breadth=layout.breadth * (1 + step) ** sign)
-            yield layout._replace(count=count, breadth=layout.breadth * (count / layout.count) ** 2)
+            yield layout._replace(number=count, breadth=layout.breadth * (count / layout.number) ** 2)

@@ -11,7 +11,7 @@ from reasoner.model.arrays import Flags, Floats, Ints
 from reasoner.model.errors import InputError, listing
 from reasoner.questions.searching.planning.allocation import allocate
 from reasoner.questions.searching.planning.bound import upper_bound
-from reasoner.questions.searching.planning.detection import miss_factors, success_curve
+from reasoner.questions.searching.planning.detection import near_misses, success_curve
 from reasoner.questions.searching.planning.paths import free_path
 from reasoner.questions.searching.planning.patterns import best_layout
 from reasoner.questions.searching.planning.problem import Pattern, Plan, Problem, Searcher, Sortie, Track, length_of
@@ -21,16 +21,18 @@ from reasoner.questions.searching.planning.stints import Scene, Stint
 _CURVE = 24
 _ROUNDS = 3
 _STINTS = (3, 8)
+_NOTHING = 1e-12  # a chance of success that is only rounding
 _GAIN = 0.02  # of the success: a smaller one is not worth another round, or more stints
 
 
 @dataclass(frozen=True, eq=False)
 class _Flown:
     sortie: Sortie
-    miss: Floats
+    places: Ints
+    miss: Floats  # (hypothesis, place)
 
     def finds(self, left: Floats) -> float:
-        return float(left.sum() - np.vdot(left, self.miss))
+        return float((left[:, self.places] * (1 - self.miss)).sum())
 
 
 def plan(problem: Problem, pattern: str | Sequence[str] = Pattern.FREE) -> Plan:
@@ -71,8 +73,8 @@ def _whole_stint(problem: Problem, searcher: Searcher) -> Stint:
     belief, obstacles, water = problem.belief, problem.obstacles(searcher), None
     start = None if searcher.start is None else np.array(searcher.start, float)
     if obstacles is not None:
-        likeliest = np.where(obstacles, -1, belief.density(searcher.start_time)).argmax(keepdims=True).ravel()
-        point = belief.grid.centres(likeliest)[0] if start is None else start
+        likeliest = np.where(obstacles, -1, belief.density(searcher.start_time)).argmax()
+        point = belief.grid.centres(np.array(likeliest)) if start is None else start
         water = waters(obstacles, belief.grid.scaled(point)) & ~obstacles
     end = start if searcher.returns else None
     return Stint(belief, searcher, water, searcher.start_time, searcher.end_time, start, end, searcher.waypoints)
@@ -81,7 +83,7 @@ def _whole_stint(problem: Problem, searcher: Searcher) -> Stint:
 def _left(mass: Floats, team: Sequence[_Flown]) -> Floats:
     left = mass.copy()
     for member in team:
-        left *= member.miss
+        left[:, member.places] *= member.miss
     return left
 
 
@@ -102,21 +104,23 @@ def _improved(team: list[_Flown], better: Callable[[int, Floats], _Flown], mass:
 
 def _fly(stint: Stint, pattern: Pattern, left: Floats) -> _Flown:
     """The best that one searcher can do for some mass. It stays at home if it can find none."""
-    scene = Scene.of(stint, left)
+    scene, idle = Scene.of(stint, left), _scored(stint, np.empty((0, 2)), pattern)
     if scene is None:
-        return _scored(stint, np.empty((0, 2)), pattern)
+        return idle
     if pattern is Pattern.FREE:
-        return _scored(stint, _free(scene), pattern)
-    layout = best_layout(scene.lattice, pattern)
-    points, drawn = scene.fly(layout.points, 6)
-    return _scored(stint, points, pattern, layout.spacing(drawn), degrees(layout.heading) % 360)
+        flown = _scored(stint, _free(scene), pattern)
+    else:
+        layout = best_layout(scene.lattice, pattern)
+        points, drawn = scene.fly(layout.points, 6)
+        flown = _scored(stint, points, pattern, layout.spacing(drawn), degrees(layout.heading) % 360)
+    return flown if flown.finds(left) > _NOTHING * stint.belief.total else idle
 
 
 def _follow(stint: Stint, best: _Flown, left: Floats) -> _Flown:
     """A cloud that spreads or splits as it drifts is better followed in several stints."""
     for count in (count for count in _STINTS if stint.waypoints >= 10 * count):
         fresh = _scored(stint, _in_stints(stint, left, count), Pattern.FREE)
-        if fresh.finds(left) <= best.finds(left) * (1 + _GAIN):
+        if fresh.finds(left) <= best.finds(left) * (1 + _GAIN) + _NOTHING * stint.belief.total:
             break
         best = fresh
     return best
@@ -124,8 +128,8 @@ def _follow(stint: Stint, best: _Flown, left: Floats) -> _Flown:
 
 def _scored(stint: Stint, points: Floats, pattern: Pattern, *layout: float | None) -> _Flown:
     track = _timed(stint, points)
-    miss = miss_factors(stint.belief, track, stint.searcher.widths)
-    return _Flown(Sortie(stint.searcher, track, pattern, *layout), miss)
+    sortie = Sortie(stint.searcher, track, pattern, *layout)
+    return _Flown(sortie, *near_misses(stint.belief, track, stint.searcher.widths))
 
 
 def _free(scene: Scene) -> Floats:
@@ -152,7 +156,7 @@ def _in_stints(whole: Stint, left: Floats, count: int) -> Floats:
             waypoints=(whole.waypoints - len(points)) // (count - done) + 1,
         )
         if (scene := Scene.of(stint, left)) and len(legs := _free(scene)):
-            left = left * miss_factors(whole.belief, _timed(stint, legs), whole.searcher.widths)
+            left = _left(left, [_scored(stint, legs, Pattern.FREE)])
             points = np.vstack([points[:-1], legs])
     return whole.cut(points) if len(points) else points
 

@@ -56,16 +56,17 @@ def quick_plan(
     grid = Grid(0, 0, cell, *mass.shape)
     lattice = Lattice(mass[None], np.array([rate]), effort / cell, most, np.zeros(grid.shape, bool))
     track = Track.flown(grid.metres(_path(lattice)), 1)
+    points = track.between(0, effort) if track.length > effort * (1 + 1e-9) else track.points
+    matrix = (lengths(grid, points) / cell).round(12) * cell
+    if (excess := matrix.sum() - effort) > 0:  # by rounding alone
+        matrix.flat[matrix.argmax()] -= excess + 1e-14 * effort
 
-    def found(passes: Floats) -> float:
-        return min(float(-np.vdot(mass, np.expm1(-rate * passes))), 1.0)
+    def found(metres: Floats) -> float:
+        return min(float(-np.vdot(mass, np.expm1(-rate * metres / cell))), 1.0)
 
-    flown = np.linspace(0, min(track.length, effort), _CURVE + 1)
-    points, curve = track.between(0, flown[-1]) if track.length > effort * (1 + 1e-12) else track.points, [0.0]
-    matrix = lengths(grid, points)
-    matrix *= min(1, effort / matrix.sum() * (1 - 1e-15))  # rounding must not put it over the effort
-    curve += [found(lengths(grid, track.between(0, end)) / cell) for end in flown[1:-1]] + [found(matrix / cell)]
-    bound = max(found(allocate(mass.ravel(), rate, effort / cell)), curve[-1])
+    flown = np.linspace(0, length_of(points), _CURVE + 1)
+    curve = [0.0, *(found(lengths(grid, track.between(0, end))) for end in flown[1:-1]), found(matrix)]
+    bound = max(found(allocate(mass.ravel(), rate / cell, effort)), curve[-1])
     return QuickPlan(curve[-1], bound, matrix, points, np.stack([flown, curve], 1))
 
 

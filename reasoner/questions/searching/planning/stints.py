@@ -116,8 +116,8 @@ class Scene:
             end,
         )
         if belief.positions is not None:
-            counts = np.bincount(cells, minlength=grid.size + 1)[1:] / len(seen)
-            lattice = lattice.smoothed(np.sqrt(_PARTICLES / np.average(counts + 1e-9, weights=sum(sums) + 1e-300)))
+            crowd = np.average(np.bincount(cells)[cells], weights=np.tile(mass[mass > 0], len(seen))) / len(seen)
+            lattice = lattice.smoothed(np.sqrt(_PARTICLES / crowd))
         if stint.water is not None:
             lattice = _afloat(lattice, belief.grid, stint.water, grid.centres() + drift.at(moments)[:, None])
         return cls(stint, grid, drift, lattice) if lattice.promise.any() else None
