@@ -26,7 +26,7 @@ from searches import (
 )
 
 import reasoner
-from reasoner.model.errors import InputError, QueryError
+from reasoner.model.errors import InputError, QueryError, TooLargeError
 from reasoner.questions.searching import Prior, stage, sweeps
 
 EARTH = Geod(ellps="WGS84")
@@ -252,6 +252,7 @@ def test_a_prior_may_be_particles_or_a_grid():
         ((MISSION, WRECK, BOAT, CAMERA, datum()), "boat has no sweep width for wreck"),
         ((MISSION, RAFT, BOAT, WIDTH, datum()), "loss: its object drifts, so it needs a windFile"),
         ((MISSION, ":box a mar:SearchObject .", BREEZE, BOAT, WIDTH, datum()), "box: there is wind"),
+        ((STILL, SONAR, ":sonar search:sensorReliability 95 ."), "sonar: its sensorReliability must be from 0 to 1"),
         ((STILL, ":loss search:caseFormat 2 ."), "saved in format 2"),
         ((STILL, ":loss search:searchBudget 5 ."), "boat: there is a budget, so it needs an hourlyCost"),
         ((STILL, sortie("first", "LINESTRING (0 0)")), "first: its track needs at least two points"),
@@ -263,6 +264,11 @@ def test_a_prior_may_be_particles_or_a_grid():
 def test_a_bad_case_is_named(parts, message):
     with pytest.raises(InputError, match=message):
         planned(*parts)
+
+
+def test_a_slip_in_a_date_is_refused():
+    with pytest.raises(TooLargeError, match="from 2026-03-02T04:00:00Z to 2027-03-02T08:00:00Z, and the limit is 90"):
+        planned(MISSION, RAFT, BOAT, WIDTH, BREEZE, datum(), at="2027-03-02T08:00Z")
 
 
 def test_the_theory_is_needed():

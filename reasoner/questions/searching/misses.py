@@ -43,8 +43,8 @@ def hypotheses(worlds: Worlds, passes: Sequence[Pass]) -> tuple[Floats, Ints]:
 
 def update(case: Case, prior: Still | Particles, worlds: Worlds, passes: Sequence[Pass], cell: float) -> Updated:
     before = np.zeros((len(case.objects), prior.size))
-    for datum, part in zip(case.datums, prior.parts(), strict=True):
-        before[datum.sought] += part
+    for datum, (places, part) in zip(case.datums, prior.parts(), strict=True):
+        before[datum.sought, places] += part
     widths, hypothesis = hypotheses(worlds, passes)
     objects, states = np.nonzero(hypothesis >= 0)
     tables = [_miss_table(prior, one, worlds.widths[pass_of(case, one)], cell) for one in case.flown]
@@ -57,7 +57,7 @@ def update(case: Case, prior: Still | Particles, worlds: Worlds, passes: Sequenc
         missed = np.ones(prior.size)
         for i, ((factors, _), row) in enumerate(zip(tables, rows, strict=True)):
             missed *= factors[row]
-            left[i] += chances.sum() * (missed @ before[sought])
+            left[i] += chances.sum() * _dot(missed, before[sought])
         survival[sought] += chances.sum() * missed
         missed *= before[sought]
         by_world[states[alike]] += chances * missed.sum()
@@ -66,9 +66,15 @@ def update(case: Case, prior: Still | Particles, worlds: Worlds, passes: Sequenc
             mass[one] += weights[one] * missed
     if (total := by_world.sum()) < 1e-200:
         raise InputError("the sorties could not all have missed: no probability is left. Add a datum, or widen one")
-    datums = np.array([part @ survival[datum.sought] for datum, part in zip(case.datums, prior.parts(), strict=True)])
+    parts = zip(case.datums, prior.parts(), strict=True)
+    datums = np.array([_dot(part, survival[datum.sought, places]) for datum, (places, part) in parts])
     mass /= total
     return Updated(mass, widths, by_world / total, datums / total, np.maximum(1 - left, 0))
+
+
+def _dot(one: Floats, other: Floats) -> float:
+    """BLAS would wake its threads for each of these short products."""
+    return float(np.einsum("i,i", one, other))
 
 
 def _miss_table(prior: Still | Particles, sortie: Flown, widths: Floats, cell: float) -> tuple[Floats, Ints]:

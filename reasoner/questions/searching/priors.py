@@ -7,8 +7,9 @@ from zlib import crc32
 
 import numpy as np
 
+from reasoner.graph.times import format_time
 from reasoner.model.arrays import Flags, Floats
-from reasoner.model.errors import InputError
+from reasoner.model.errors import InputError, TooLargeError
 from reasoner.questions.searching.case import Case
 from reasoner.questions.searching.datums import Datum
 from reasoner.questions.searching.facts import HOUR, KNOT
@@ -21,6 +22,7 @@ from reasoner.sea.grids import Bounds
 
 Period = tuple[float, float]
 
+MOST_DAYS = 90
 _TAILS = 5  # standard deviations, past which lie six parts in ten million
 _FASTEST_DRIFT = 2.5  # m/s, as a mean over a whole case: forcing is read only as far as this goes
 _EVENLY = 0.2  # of the particles are shared evenly between datums, so that a light one has enough when it matters
@@ -55,6 +57,9 @@ def forcing_for(case: Case, times: Sequence[float]) -> Forcing:
         forcing = Forcing(shore=case.weather.shore(bounds))
     else:
         span = [*times, *(time for datum in moving for time in datum.period)]
+        if max(span) - min(span) > MOST_DAYS * 24 * HOUR:
+            dates = f"from {format_time(round(min(span)))} to {format_time(round(max(span)))}"
+            raise TooLargeError(f"the drift would run {dates}, and the limit is {MOST_DAYS} days. Check the dates")
         objects = [case.objects[datum.sought] for datum in moving]
         for sought in objects:
             if case.weather.has("wind") and not sought.leeway:
@@ -68,7 +73,7 @@ def forcing_for(case: Case, times: Sequence[float]) -> Forcing:
         place = f"the datum {datum.name}, at latitude {latitude:z.4f} and longitude {longitude:z.4f},"
         if not datum.points and state == STRANDED:
             raise InputError(f"{place} is on land, as far as the case's files show")
-        if not datum.points and state == OUTSIDE:
+        if not datum.points and state == OUTSIDE and datum in moving:
             raise InputError(f"{place} is outside the forcing: {forcing.coverage()}")
     return forcing
 
@@ -104,16 +109,18 @@ def _draw(case: Case, datum: Datum, count: int, rng: np.random.Generator) -> Flo
 
 
 class Still:
-    """`parts` gives each datum's probability in each cell."""
+    """The places are the cells of a grid."""
 
     def __init__(self, case: Case, forcing: Forcing, grid: Grid) -> None:
         self._case, self._grid, self.size = case, grid, grid.size
         self._is_land = land(case, forcing, grid.centres())
         self._parts = {datum: self._binned(datum) for datum in case.datums if datum.points}
 
-    def parts(self) -> Iterator[Floats]:
+    def parts(self) -> Iterator[tuple[slice, Floats]]:
+        """For each datum, some places and its probability at each."""
         for datum in self._case.datums:
-            yield _at_sea(datum, self._parts[datum] if datum.points else self._normal(datum), self._is_land)
+            weights = self._parts[datum] if datum.points else self._normal(datum)
+            yield slice(None), _at_sea(datum, weights, self._is_land)
 
     def belief(self, mass: Floats, period: Period, grid: Grid) -> Belief:
         return Belief(self._grid, mass)
@@ -188,10 +195,10 @@ class Particles:
         )
         return case.frame.metres(cloud.latitude, cloud.longitude), cloud.state
 
-    def parts(self) -> Iterator[Floats]:
+    def parts(self) -> Iterator[tuple[slice, Floats]]:
         done = 0
         for weights in self._weights:
-            yield np.pad(weights, (done, self.size - done - len(weights)))
+            yield slice(done, done + len(weights)), weights
             done += len(weights)
 
     def steps(self, period: Period) -> slice:

@@ -62,6 +62,8 @@ class Worlds:
 def infer_worlds(case: Case, passes: list[Pass], seed: int) -> Worlds:
     """The widths of a searcher's sensors add, since under random search their detections are independent."""
     kb, objects = case.facts.kb, {one.iri: i for i, one in enumerate(case.objects)}
+    for sensor in case.facts.things("?it search:sensorReliability []"):
+        sensor.number("sensorReliability", high=1)
     nominal = _nominal_widths(case, sorted({searcher for searcher, _ in passes}))
     terms = [
         ((searcher, spell), objects[sought], width, f"<{SEARCH}sweepShare>(<{sensor}>, <{sought}>, <{spell}>)")
