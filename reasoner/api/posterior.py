@@ -68,6 +68,15 @@ class Posterior(Mapping[str, float]):
         errors = self._errors
         return {state: errors[self._start + at] if errors else 0.0 for state, at in self._positions.items()}
 
+    def as_data(self) -> dict[str, Any]:
+        """As the command and the server give it in JSON."""
+
+        def by_name(values: Mapping[Any, float]) -> dict[str, float]:
+            return {state if isinstance(state, str) else ", ".join(state): value for state, value in values.items()}
+
+        data = {"query": self.query, "method": self.method, "posterior": by_name(self)}
+        return data if data["method"] == "exact" else data | {"standard_error": by_name(self.standard_error)}
+
     @property
     def most_likely(self) -> str:
         """The likeliest state; of equals, the first."""

@@ -58,17 +58,17 @@ class Solutions(Sequence[dict[str, Any]]):
     """The rows of a SELECT query, each a dict from variable to `IRI`, number, bool, datetime, str or None."""
 
     def __init__(self, tsv: bytes) -> None:
-        self._tsv, self.method = tsv, "exact"
+        self.tsv, self.method = tsv, "exact"
         self.variables = [name[1:] for name in tsv[: tsv.index(b"\n")].decode().split()]
 
     @cached_property
     def _columns(self) -> dict[str, list[Any]]:
-        columns = zip(self.variables, tsv_columns(self._tsv), strict=False)
+        columns = zip(self.variables, tsv_columns(self.tsv), strict=False)
         return {name: list(map(_python_value, terms)) for name, terms in columns}
 
     @cached_property
     def _length(self) -> int:
-        return self._tsv.count(b"\n") - 1
+        return self.tsv.count(b"\n") - 1
 
     def __len__(self) -> int:
         return self._length
@@ -95,7 +95,7 @@ class Solutions(Sequence[dict[str, Any]]):
 
     def to_json(self) -> str:
         """The W3C SPARQL 1.1 results format."""
-        results = ox.parse_query_results(self._tsv, ox.QueryResultsFormat.TSV)
+        results = ox.parse_query_results(self.tsv, ox.QueryResultsFormat.TSV)
         return (results.serialize(format=ox.QueryResultsFormat.JSON) or b"").decode()
 
 

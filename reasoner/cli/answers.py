@@ -25,14 +25,7 @@ def _rows(header: Sequence[str], rows: Iterable[Sequence[Any]], style: Format) -
 
 
 def posteriors(answers: Collection[Posterior], style: Format) -> str:
-    def by_name(values: Iterable[tuple[Any, float]]) -> dict[str, float]:
-        return {state if isinstance(state, str) else ", ".join(state): value for state, value in values}
-
-    records: list[dict[str, Any]] = []
-    for answer in answers:
-        records.append({"query": answer.query, "method": answer.method, "posterior": by_name(answer.items())})
-        if answer.method != "exact":
-            records[-1]["standard_error"] = by_name(answer.standard_error.items())
+    records = [answer.as_data() for answer in answers]
     if style is Format.JSON:
         return as_json({"answers": records})
     errors = ["standard_error"] * any("standard_error" in record for record in records)

@@ -18,7 +18,7 @@ from reasoner.cli.options import AsOf, Do, Findings, Nodes, Sources, Style, with
 from reasoner.cli.output import Format
 from reasoner.model.errors import QueryError, ReasonerError, ReasonerWarning
 
-_MODULES = ("export", "check", "learn", "threat", "mission", "deploy", "search", "coa", "demo")
+_MODULES = ("export", "check", "learn", "threat", "mission", "deploy", "search", "coa", "serve", "demo")
 _THEORIES = ("threat", "mission", "deployment", "search", "influence")
 app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False)
 

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from reasoner.cli import reports
+from reasoner.cli import output, reports
 from reasoner.cli.options import Sources, Style, with_sources
 from reasoner.cli.output import Format
 from reasoner.model.text import as_table
@@ -70,20 +70,9 @@ def render(result: "MissionAssessment", style: Format, every_step: bool = True, 
     """`more` is added to JSON."""
     if style is Format.TABLE:
         return _report(result, every_step)
-    header = ("vehicle", "step", "time", "advice", *result.strategy.states, "target", "intent", "age", "reason")
-    rows = (
-        (*m[:2], result.clock.stamp(m.step), m.advice, *m.probabilities.values(), m.target, m.intent, m.age, m.reason)
-        for m in result.moments()
-    )
     if style is Format.JSON:
-        more["intents"] = [
-            {"target": target, "step": step, **dict(zip(result.intent.states, chances, strict=True))}
-            for target, timeline in zip(result.intent.entities, result.intent.values.tolist(), strict=True)
-            for step, chances in enumerate(timeline, result.first)
-            if chances[0] == chances[0]
-        ]
-    facts = {"method": result.method, "advice": result.advice, "thresholds": result.thresholds}
-    return reports.as_data(style, header, rows, **facts, **more)
+        return output.as_json(result.as_data() | more)
+    return output.as_csv(result.columns, result.rows())
 
 
 def _report(result: "MissionAssessment", every_step: bool) -> str:

@@ -2,7 +2,6 @@
 
 import sys
 import warnings
-from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -17,7 +16,6 @@ from reasoner.model.text import as_table, cell_text, printable
 if TYPE_CHECKING:
     from reasoner.questions import Moment, ThreatAssessment
 
-COLUMNS = ("vehicle", "step", "time", "threat", "advice", "cause", "age", "silent")
 _LIVE, _SPARKS, _MOST_ALERTS = "A live stream", 48, 50
 
 
@@ -92,27 +90,15 @@ def demonstration(style: Format) -> reports.Demonstration:
     )
 
 
-def _rows(result: "ThreatAssessment", moments: Iterable["Moment"]) -> Iterator[tuple[Any, ...]]:
-    stamp = result.clock.stamp
-    return ((m.vehicle, m.step, stamp(m.step), m.threat, m.advice, m.cause, m.age, m.silent) for m in moments)
-
-
 def render(
     result: "ThreatAssessment", style: Format, remark: str = "The shipped probabilities are illustrative."
 ) -> str:
     if style is Format.TABLE:
         return _report(result, remark)
-    forecast = [
-        (vehicle, step, result.clock.stamp(step), p)
-        for vehicle, threats in zip(result.vehicles, result.forecast.tolist(), strict=True)
-        for step, p in enumerate(threats, result.now + 1)
-        if p == p
-    ]
-    rows = list(_rows(result, result.moments()))
-    if style is Format.CSV:
-        return output.as_csv(COLUMNS, rows + [(*row, "Forecast", None, None, None) for row in forecast])
-    later = [dict(zip(COLUMNS, row, strict=False)) for row in forecast]
-    return reports.as_data(style, COLUMNS, rows, method=result.method, advice=result.advice, forecast=later)
+    if style is Format.JSON:
+        return output.as_json(result.as_data())
+    later = [(*row, "Forecast", None, None, None) for row in result.forecast_rows()]
+    return output.as_csv(result.COLUMNS, [*result.rows(result.moments()), *later])
 
 
 def _report(result: "ThreatAssessment", remark: str) -> str:
@@ -166,17 +152,17 @@ class _LiveTable:
 
     def __init__(self, style: Format, ahead: int) -> None:
         self._style, self._ahead, self._has_header = style, ahead, False
-        self._columns = (*COLUMNS, *["forecast"] * bool(ahead), "closed")
 
     def show(self, present: "ThreatAssessment", vehicles: list[int], is_closed: bool) -> None:
+        columns = (*present.COLUMNS, *["forecast"] * bool(self._ahead), "closed")
         moments = list(present.moments(vehicles))
         later = [[_known(p) for p in last] for last in present.forecast[vehicles, -1:].tolist()]
-        rows = [(*row, *more, is_closed) for row, more in zip(_rows(present, moments), later, strict=True)]
+        rows = [(*row, *more, is_closed) for row, more in zip(present.rows(moments), later, strict=True)]
         if self._style is Format.JSON:
-            objects = (dict(zip(self._columns, row, strict=True), method=present.method) for row in rows)
+            objects = (dict(zip(columns, row, strict=True), method=present.method) for row in rows)
             lines = ["", *map(output.as_json, objects)]
         elif self._style is Format.CSV:
-            lines = output.as_csv(self._columns, rows).split("\n", 1)
+            lines = output.as_csv(columns, rows).split("\n", 1)
         else:
             header = ["vehicle", "step", "time", "threat", *[f"in {self._ahead}"] * bool(self._ahead)]
             cells: list[list[Any]] = [[*header, "advice", "cause", "age", ""]]

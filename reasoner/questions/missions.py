@@ -1,7 +1,7 @@
 """What each surface vehicle should do next, and why. The model is `fragments/mission.ttl`. It commands nothing."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -184,6 +184,27 @@ class MissionAssessment(Result):
             weakest = min(parts, key=holds, default=None)
             why = f" ({parts[weakest]} {holds(weakest):.2f})" if weakest else ""
             yield f"{name} {'in doubt' if holds(capability) > _NEGLIGIBLE else 'ruled out'}{why}"
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return "vehicle", "step", "time", "advice", *self.strategy.states, "target", "intent", "age", "reason"
+
+    def rows(self) -> Iterator[tuple[Any, ...]]:
+        for m in self.moments():
+            time = self.clock.stamp(m.step)
+            yield m.vehicle, m.step, time, m.advice, *m.probabilities.values(), m.target, m.intent, m.age, m.reason
+
+    def as_data(self) -> dict[str, Any]:
+        """As the command and the server give it in JSON."""
+        intents = [
+            {"target": target, "step": step, **dict(zip(self.intent.states, chances, strict=True))}
+            for target, timeline in zip(self.intent.entities, self.intent.values.tolist(), strict=True)
+            for step, chances in enumerate(timeline, self.first)
+            if chances[0] == chances[0]
+        ]
+        steps = [dict(zip(self.columns, row, strict=True)) for row in self.rows()]
+        facts = {"method": self.method, "advice": self.advice, "thresholds": self.thresholds}
+        return facts | {"intents": intents, "steps": steps}
 
     def records(self) -> Iterator[Statements]:
         roster, targets = self.roster, self.targets

@@ -1,10 +1,10 @@
 """Which vehicles are at risk, when, why, and what to do. The model is `fragments/threat.ttl`."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -133,6 +133,8 @@ class ThreatAssessment(Result):
     `forecast` is the threat at the steps after `now`. `decisions` indexes `states`, and `causes` the model's, or is -1.
     """
 
+    COLUMNS = ("vehicle", "step", "time", "threat", "advice", "cause", "age", "silent")
+
     model: ThreatModel
     roster: Roster
     clock: Clock
@@ -202,6 +204,26 @@ class ThreatAssessment(Result):
         ends = np.nonzero(changes[:, 1:] & (self.advised > 0))[1][np.lexsort((steps, vehicles)).argsort()]
         peaks = [a + self.threat[i, a : b + 1].argmax() for i, a, b in zip(vehicles, steps, ends, strict=True)]
         return list(map(Alert, *(self._moments(vehicles, at) for at in (steps, np.array(peaks, np.int64), ends))))
+
+    def rows(self, moments: Iterable[Moment]) -> Iterator[tuple[Any, ...]]:
+        stamp = self.clock.stamp
+        return ((m.vehicle, m.step, stamp(m.step), m.threat, m.advice, m.cause, m.age, m.silent) for m in moments)
+
+    def forecast_rows(self) -> Iterator[tuple[Any, ...]]:
+        """With the first four columns."""
+        for vehicle, threats in zip(self.vehicles, self.forecast.tolist(), strict=True):
+            for step, threat in enumerate(threats, self.now + 1):
+                if threat == threat:
+                    yield vehicle, step, self.clock.stamp(step), threat
+
+    def as_data(self) -> dict[str, Any]:
+        """As the command and the server give it in JSON."""
+        return {
+            "method": self.method,
+            "advice": self.advice,
+            "forecast": [dict(zip(self.COLUMNS, row, strict=False)) for row in self.forecast_rows()],
+            "steps": [dict(zip(self.COLUMNS, row, strict=True)) for row in self.rows(self.moments())],
+        }
 
     def records(self) -> Iterator[Statements]:
         roster = self.roster

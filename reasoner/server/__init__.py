@@ -1,0 +1,1 @@
+"""The SPARQL endpoint, the JSON API and the workbench. Only worker processes hold a knowledge base."""

@@ -1,0 +1,61 @@
+"""What the routes have a worker do. A question's answer is the data that its command prints as JSON."""
+
+import re
+from typing import TYPE_CHECKING, Any
+
+import pyoxigraph as ox
+
+from reasoner import questions
+from reasoner.server.messages import Content
+from reasoner.server.negotiation import choose
+
+if TYPE_CHECKING:
+    from reasoner.api.knowledge import KnowledgeBase
+
+_RESULTS = {
+    "application/sparql-results+json": ox.QueryResultsFormat.JSON,
+    "application/sparql-results+xml": ox.QueryResultsFormat.XML,
+    "text/csv": ox.QueryResultsFormat.CSV,
+    "text/tab-separated-values": ox.QueryResultsFormat.TSV,
+    "application/json": ox.QueryResultsFormat.JSON,
+    "application/xml": ox.QueryResultsFormat.XML,
+}
+_GRAPHS = {
+    "text/turtle": ox.RdfFormat.TURTLE,
+    "application/n-triples": ox.RdfFormat.N_TRIPLES,
+    "application/rdf+xml": ox.RdfFormat.RDF_XML,
+    "application/ld+json": ox.RdfFormat.JSON_LD,
+    "application/json": ox.RdfFormat.JSON_LD,
+    "application/xml": ox.RdfFormat.RDF_XML,
+}
+_RELATIVE = re.compile(r"<[^<>:\s]*>")
+
+
+def ask(kb: "KnowledgeBase", query: list[str], **options: Any) -> dict[str, Any]:
+    return {"answers": [posterior.as_data() for posterior in kb.ask(query, **options)]}
+
+
+def explain(kb: "KnowledgeBase", query: str, **options: Any) -> dict[str, Any]:
+    return kb.explain(query, **options).to_dict()
+
+
+def question(kb: "KnowledgeBase", name: str, **options: Any) -> dict[str, Any]:
+    return getattr(questions, name)(kb, **options).as_data()
+
+
+def sparql(kb: "KnowledgeBase", query: str, accept: str, base: str) -> Content:
+    prologue = f"BASE <{base}> " * bool(_RELATIVE.search(query))
+    found = kb.sparql(f"{prologue}{query}\n")  # with a line break, it is never a path or a saved query's name
+    if isinstance(found, bool) or hasattr(found, "tsv"):
+        media = choose(accept, _RESULTS)
+        tsv = str(found).lower().encode() if isinstance(found, bool) else found.tsv
+        body = ox.parse_query_results(tsv, ox.QueryResultsFormat.TSV).serialize(format=_RESULTS[media])
+        return Content(body or b"", media)
+    media = choose(accept, _GRAPHS)
+    return Content(_serialized(found, _GRAPHS[media]), media)
+
+
+def _serialized(graph: Any, syntax: ox.RdfFormat) -> bytes:
+    data = graph.serialize(format="nt", encoding="utf-8")
+    used = {prefix: str(address) for prefix, address in graph.namespaces() if f"<{address}".encode() in data}
+    return ox.serialize(sorted(ox.parse(data, ox.RdfFormat.N_TRIPLES), key=str), format=syntax, prefixes=used) or b""

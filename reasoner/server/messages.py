@@ -1,0 +1,57 @@
+"""What passes between the server and a worker: pickles, each after its length."""
+
+import json
+import pickle
+from typing import Any, NamedTuple
+
+from reasoner.model import errors
+from reasoner.model.errors import ReasonerError
+from reasoner.server.settings import Refusal
+
+HEADER = 8
+JSON = "application/json"
+_STATUSES = {errors.ContradictionError: 409, errors.TooLargeError: 413}
+
+
+class Content(NamedTuple):
+    """A response's body. A job returns one of these, or else plain data, which becomes JSON."""
+
+    body: bytes
+    media: str = JSON
+    notes: tuple[str, ...] = ()
+
+
+class Reply(NamedTuple):
+    """`version` is the worker's after the call, and `is_due` whether it should make a checkpoint."""
+
+    value: Any
+    refusal: Refusal | None
+    notes: tuple[str, ...]
+    version: int
+    is_due: bool
+
+
+class Compiling(NamedTuple):
+    """Kernels compile once after an installation, and that time is not the request's."""
+
+    has_begun: bool
+
+
+def framed(message: object) -> bytes:
+    data = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+    return len(data).to_bytes(HEADER) + data
+
+
+def as_content(data: Any) -> Content:
+    text = json.dumps(data, ensure_ascii=False, allow_nan=False)
+    return Content(text.encode(errors="backslashreplace"))
+
+
+def as_refusal(error: BaseException) -> Refusal:
+    if isinstance(error, Refusal):
+        return error
+    if isinstance(error, ReasonerError):
+        return Refusal(_STATUSES.get(type(error), 400), str(error))
+    if isinstance(error, MemoryError):
+        return Refusal(413, "this machine has too little memory for that")
+    return Refusal(500, f"this is a fault in reasoner: {error!r}")

@@ -1,0 +1,68 @@
+"""The query operation of the SPARQL 1.1 Protocol."""
+
+from typing import Any
+from urllib.parse import parse_qs
+
+from fastapi import APIRouter, Request, Response
+
+from reasoner.server import jobs
+from reasoner.server.events import STREAM, subscribe
+from reasoner.server.exchanges import media_of, respond, text_of
+from reasoner.server.messages import Content
+from reasoner.server.service import Job
+from reasoner.server.settings import Refusal
+
+router = APIRouter()
+_SPARQL = Job(jobs.sparql, is_repeatable=False)  # a query may call NOW() or RAND()
+_FORM, _DIRECT, _UPDATE = "application/x-www-form-urlencoded", "application/sparql-query", "application/sparql-update"
+_BASE = "https://w3id.org/maritime-reasoner/query/"
+_NO_UPDATES = "this takes queries, not updates. Send changes to /observations or /facts"
+_TEXT = {"type": "string", "examples": ["SELECT ?fragment { ?fragment a mebn:MFrag }"]}
+_IN_ADDRESS = {"parameters": [{"name": "query", "in": "query", "required": True, "schema": _TEXT}]}
+_IN_BODY = {_DIRECT: {"schema": _TEXT}, _FORM: {"schema": {"type": "object", "properties": {"query": _TEXT}}}}
+_ABOUT: dict[str, Any] = {"summary": "A SPARQL 1.1 query, with the probability functions.", "tags": ["SPARQL"]}
+
+
+@router.get("/sparql", operation_id="sparql", openapi_extra=_IN_ADDRESS, **_ABOUT)
+@router.post("/sparql", operation_id="sparql_by_post", openapi_extra={"requestBody": {"content": _IN_BODY}}, **_ABOUT)
+@router.api_route("/sparql/", methods=["GET", "POST"], include_in_schema=False)
+async def sparql(request: Request) -> Response:
+    content = await _answer(request, await _query(request), ",".join(request.headers.getlist("accept")))
+    return respond(content, headers={"Vary": "Accept"})
+
+
+@router.get("/subscribe/sparql", summary=_ABOUT["summary"], openapi_extra=_IN_ADDRESS, **STREAM)
+async def subscribe_sparql(request: Request) -> Response:
+    query = await _query(request)
+    return await subscribe(request, lambda: _answer(request, query, "application/json"))
+
+
+async def _answer(request: Request, query: str, accept: str) -> Content:
+    return await request.app.state.service.read(_SPARQL, query=query, accept=accept, base=_BASE)
+
+
+async def _query(request: Request) -> str:
+    fields, media = _fields(request.scope["query_string"].decode("latin-1")), media_of(request)
+    if request.method == "POST":
+        if media not in (_FORM, _DIRECT):
+            cause = _NO_UPDATES if media == _UPDATE else f"a query is posted as {_DIRECT} or {_FORM}"
+            raise Refusal(415, cause)
+        text = await text_of(request)
+        for name, values in (_fields(text) if media == _FORM else {"query": [text]}).items():
+            fields.setdefault(name, []).extend(values)
+    if "update" in fields:
+        raise Refusal(400, _NO_UPDATES)
+    if "named-graph-uri" in fields:
+        raise Refusal(
+            400, "named-graph-uri cannot be used: there is one graph, the default one, and nothing is fetched"
+        )
+    if len(queries := fields.get("query", [])) != 1:
+        raise Refusal(400, f"a request has one parameter called query, and this has {len(queries)}")
+    return queries[0]
+
+
+def _fields(encoded: str) -> dict[str, list[str]]:
+    try:
+        return parse_qs(encoded, errors="strict", max_num_fields=1000)
+    except ValueError:
+        raise Refusal(400, "the parameters must be percent-encoded UTF-8, and at most 1,000") from None

@@ -1,0 +1,183 @@
+"""One knowledge base for many clients.
+
+One worker, the writer, takes the changes and the quick questions, in turn. Readers take whatever may be slow. Each
+has its own copy, and catches up with the journal before it answers, so none ever holds half a batch or an old state.
+"""
+
+import asyncio
+import pickle
+from collections import OrderedDict
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import Any
+
+from reasoner.model.errors import InputError
+from reasoner.server.journal import Batch, Journal
+from reasoner.server.messages import Content
+from reasoner.server.process import Worker
+from reasoner.server.settings import MIB, Limits, Refusal, Setup
+
+_REMEMBERED = 16 * MIB
+_PATIENCE = 0.5  # seconds for which a request waits for a busy reader before another is started
+
+
+@dataclass(frozen=True)
+class Job:
+    """A function `(kb, **arguments)` of some module, which a worker runs. It must leave the knowledge base as it is.
+
+    A quick one goes to the writer. The answer of a repeatable one is remembered until the next change.
+    """
+
+    function: Callable[..., Any]
+    is_quick: bool = False
+    is_repeatable: bool = True
+    reads_files: bool = False
+
+
+class Service:
+    def __init__(self, setup: Setup, limits: Limits, folder: Path, is_durable: bool, scratch: Path) -> None:
+        self.setup, self.limits, self.is_durable = setup, limits, is_durable
+        self._journal = Journal(folder, is_durable)
+        self.version = self._journal.version
+        self.is_closing = False
+        openings = [(setup, folder, is_durable, mkdtemp(dir=scratch), limits.result) for _ in range(1 + limits.readers)]
+        self._workers = [Worker(opening, limits) for opening in openings]
+        self._writer, *self._spare = self._workers
+        self._turn, self._idle = asyncio.Lock(), asyncio.LifoQueue[Worker]()
+        self._busy = 0  # readers
+        self._origin: Any = None
+        self._answers: OrderedDict[bytes, Content] = OrderedDict()
+        self._remembered = 0
+        self._changed = asyncio.Event()
+        self._tasks: set[asyncio.Task[Any]] = set()
+
+    async def open(self) -> tuple[str, ...]:
+        """Load the files and the stored changes. Returns the notes on the files."""
+        await self._writer.start()
+        reply = await self._writer.call("begin", None)
+        self._origin = reply.value
+        await self._update(self._writer)
+        self._soon(self._tend_writer())
+        self._soon(self._enlist(self._spare.pop()))
+        return reply.notes
+
+    def wake(self, is_closing: bool = False) -> None:
+        self.is_closing |= is_closing
+        self._changed.set()
+        self._changed = asyncio.Event()
+
+    async def close(self) -> None:
+        self.wake(is_closing=True)
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+        for worker in self._workers:
+            await worker.end()
+        self._journal.close()
+
+    async def change(self, batch: Batch, key: str | None = None) -> tuple[int, tuple[str, ...]]:
+        """Apply a batch and store it, or do neither. Returns its version, and any notes. A `key` is applied once."""
+        async with self._writing() as writer:
+            if key and (earlier := self._journal.find(key)):
+                if earlier[1] != batch:
+                    raise Refusal(422, f"the Idempotency-Key {key} was that of another batch, version {earlier[0]}")
+                return earlier[0], ()
+            reply = await writer.call("change", batch, is_limited=True)
+            try:
+                await asyncio.to_thread(self._journal.append, reply.version, batch, key)
+            except InputError as error:
+                await writer.end()
+                raise Refusal(507, f"nothing was changed, because it could not be stored: {error}") from None
+            self.version, self._remembered = reply.version, 0
+            self._answers.clear()
+            self.wake()
+            return reply.version, reply.notes
+
+    async def read(self, job: Job, **arguments: Any) -> Content:
+        """The answer reflects every change that was acknowledged before this call."""
+        key = pickle.dumps((job.function, arguments))
+        if content := self._answers.get(key):
+            self._answers.move_to_end(key)
+            return content
+        async with self._writing() if job.is_quick else self._reading() as worker:
+            if content := self._answers.get(key):  # another client asked the same meanwhile
+                return content
+            reply = await worker.call("read", job.function, arguments, job.reads_files, is_limited=True)
+        content = reply.value._replace(notes=reply.notes)
+        if job.is_repeatable and reply.version == self.version and key not in self._answers:
+            self._remember(key, content)
+        return content
+
+    def _remember(self, key: bytes, content: Content) -> None:
+        def size(key: bytes, content: Content) -> int:
+            return len(key) + len(content.body) + 300
+
+        self._answers[key] = content
+        self._remembered += size(key, content)
+        while self._remembered > _REMEMBERED:
+            self._remembered -= size(*self._answers.popitem(last=False))
+
+    async def after(self, version: int) -> None:
+        """Wait for a later version, or for the server to close."""
+        if self.version == version and not self.is_closing:
+            await self._changed.wait()
+
+    async def _update(self, worker: Worker) -> None:
+        if not worker.is_running:
+            await worker.start()
+            await worker.call("begin", self._origin)
+        if worker.version != self.version:
+            await worker.call("catch_up", self.version)
+
+    @asynccontextmanager
+    async def _writing(self) -> AsyncIterator[Worker]:
+        async with self._turn:
+            try:
+                await self._update(self._writer)
+                yield self._writer
+            finally:
+                if self._writer.is_due or self._writer.version != self.version:
+                    self._soon(self._tend_writer())
+
+    async def _tend_writer(self) -> None:
+        async with self._turn:
+            with suppress(Refusal):  # the next request meets it too, and reports it
+                await self._update(self._writer)
+                if self._writer.is_due:
+                    await self._writer.call("renew")
+
+    @asynccontextmanager
+    async def _reading(self) -> AsyncIterator[Worker]:
+        timer = asyncio.get_running_loop().call_later(_PATIENCE, self._add_reader)
+        try:
+            reader = await self._idle.get()
+        finally:
+            timer.cancel()
+        self._busy += 1
+        try:
+            await self._update(reader)
+            yield reader
+        finally:
+            self._busy -= 1
+            if reader.is_running:
+                self._idle.put_nowait(reader)
+            else:
+                self._soon(self._enlist(reader))
+
+    def _add_reader(self) -> None:
+        if self._spare and self._busy:
+            self._soon(self._enlist(self._spare.pop()))
+
+    async def _enlist(self, reader: Worker) -> None:
+        with suppress(Refusal):
+            await self._update(reader)
+            await reader.call("keep")
+        self._idle.put_nowait(reader)
+
+    def _soon(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
