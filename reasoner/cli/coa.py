@@ -10,7 +10,7 @@ from reasoner.cli import output, reports
 from reasoner.cli.options import Sources, Style, with_sources
 from reasoner.cli.output import Format
 from reasoner.model.errors import InputError
-from reasoner.model.files import write_whole
+from reasoner.model.files import check_ending, write_whole
 from reasoner.model.text import as_table, printable
 
 if TYPE_CHECKING:
@@ -60,7 +60,7 @@ def coa(
     wanted = {"plans": plot_plans, "profiles": plot_profiles, "front": plot_front}
     pictures = {kind: path for kind, path in wanted.items() if path}
     for path in pictures.values():
-        reports.check_ending(path, PICTURES)
+        check_ending(path, PICTURES)
     if len({path.resolve() for path in (plot, *pictures.values()) if path}) < len(pictures) + bool(plot):
         raise InputError("two pictures have the same name, so one would replace the other")
 
@@ -173,11 +173,9 @@ def _report(courses: "Courses") -> str:
     if courses.deadline is not None:
         parts.append(_profiles(courses))
     elif not courses.goal:
-        rows = [
-            (event.name, problem.utilities[event], chance)
-            for event, chance in zip(problem.utilities, _outcomes(courses).values(), strict=True)
-        ]
-        parts.append(as_table(["event", "utility", "probability"], rows))
+        chances = _outcomes(courses)
+        valued = [(event.name, utility, chances[event.name]) for event, utility in problem.utilities.items()]
+        parts.append(as_table(["event", "utility", "probability"], valued))
     if courses.robustness:
         parts.append(_robustness(courses.robustness, courses.threshold))
     return "\n\n".join(parts)
@@ -200,6 +198,8 @@ def _feasibility(courses: "Courses") -> str:
         return ""
     count, reach = len(courses.feasible), f"the threshold of {courses.threshold:g}"
     more = " --format json lists them." * (count > max(_MOST_PRINTED, len(courses.ranked)))
+    if courses.complete and not count:
+        return f"No plan reaches {reach}."
     if courses.complete:
         return f"Exactly {reports.counted(count, 'plan')} reach{'es' * (count == 1)} {reach}.{more}"
     if "feasible" in courses.settled:

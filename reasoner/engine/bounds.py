@@ -22,6 +22,7 @@ from reasoner.engine.choices import Rules
 from reasoner.engine.stages import Stage, Stages, offsets
 from reasoner.model.arrays import Array, Flags, Floats, Ints
 
+_ROUNDING = 1e-14  # a lean's rounding error must not hide a setting under which the findings are very unlikely
 _SAMPLES = 256
 # Which switches differ from the focus in each sample of a table. Any choice gives sound bounds.
 _NEARBY = np.random.default_rng(0).random((_SAMPLES, 64)) < 0.2
@@ -79,6 +80,8 @@ def bounds_of(
                 axis, lean = _steadiest(table, spare, focus.setting[held], focus.beliefs[at + 1], may_lean)
                 off, on = _halves(table, axis)
                 table, was_cut = np.maximum(off, on - lean[:, None]).reshape(-1, *table.shape[1:]), True
+                if may_lean and stages.is_weighed:
+                    table += _ROUNDING
                 leans[held[axis]] = leans.get(held[axis], 0) + lean
                 held = held[:axis] + held[axis + 1 :]
             table, held = _expected(table, held, stage)

@@ -5,6 +5,7 @@ of bounds. What is wanted is told by a *bar*: a setting is reported if, for some
 `upto` and its worth at least `need`.
 """
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -51,7 +52,8 @@ class Course(NamedTuple):
             np.cumsum([0, 1, *sizes]),
             np.array(widths),
             np.cumsum([0, *map(len, switches)]),
-            *(np.array([one for some in lists for one in some], np.int64) for lists in (switches, strides)),
+            np.fromiter(chain(*switches), np.int64),
+            np.fromiter(chain(*strides), np.int64),
             stages.order,
             np.append(stages.before, len(values)),
             np.array(weighs),
@@ -231,8 +233,8 @@ def _weigh(bounds: Bounds, depth: int, setting: Array, belief: Array, channels: 
         for channel in range(len(channels)):
             sums[channel] = channels[channel]
         return
-    above = 1
-    while above < len(levels) - 1 and channels[above] > 0:
-        above += 1
-    share = channels[above - 1] / (channels[above - 1] - channels[above]) if channels[above - 1] > 0 else 0.0
-    sums[0] = levels[above - 1] + share * (levels[above] - levels[above - 1])
+    sums[0] = 0.0 if channels[0] <= 0 else 1.0
+    for at in range(1, len(levels)):
+        if channels[at - 1] > 0 >= channels[at]:
+            share = channels[at - 1] / (channels[at - 1] - channels[at])
+            sums[0] = min(sums[0], levels[at - 1] + share * (levels[at] - levels[at - 1]))

@@ -24,7 +24,7 @@ _ROWS_AT_ONCE = 2**14
 class Rules:
     """Each row of `clashes` is a switch, a state, another switch and a state that cannot hold together.
 
-    A row that names one switch twice rules that state out.
+    A row that names one switch and state twice rules that state out.
     """
 
     costs: Floats
@@ -55,7 +55,7 @@ class Rules:
         """Row s has the switches that must be on if s is, itself among them."""
         implies, count = np.eye(len(self.costs), dtype=bool), 0
         pairs = self.both_ways[self.both_ways[:, 1] > self.both_ways[:, 3]][:, ::2].tolist()
-        while count < (count := np.count_nonzero(implies)):
+        while count < (count := int(np.count_nonzero(implies))):
             for switch, other in pairs[::-1]:
                 implies[switch] |= implies[other]
         return implies

@@ -16,12 +16,12 @@ _SHAKEN = 8  # switches changed at a restart
 def climb(shortlist: Shortlist, evaluator: Evaluator, seed: int, deadline: float, restarts: int) -> None:
     """Change one switch or two while that helps: from the best setting so far, and then from others near it."""
     rules, rng = shortlist.rules, np.random.default_rng(seed)
-    count, leader = len(rules.costs), Best(rules, 1)
-    leader.add(shortlist.settings, shortlist.worths)
+    count, best = len(rules.costs), Best(rules, 1)
+    best.add(shortlist.settings, shortlist.worths)
     batches = _moves(count, evaluator.products + 1, rng)
     for restart in range(restarts + 1):
         shaken = rng.integers(count, size=(_SHAKEN * bool(restart), 1))
-        here = reduce(rules.flipped, shaken, leader.settings.any(axis=0, keepdims=True))
+        here = reduce(rules.flipped, shaken, best.leader[None])
         worth, tried, in_vain = -np.inf, 0, 0
         while in_vain < len(batches):
             moves = batches[tried % len(batches)]
@@ -29,7 +29,7 @@ def climb(shortlist: Shortlist, evaluator: Evaluator, seed: int, deadline: float
             near = near[rules.allow(near)]
             worths, tried, in_vain = evaluator.worths(near), tried + 1, in_vain + 1
             shortlist.add(near, worths)
-            leader.add(near, worths)
+            best.add(near, worths)
             if time.monotonic() > deadline:
                 return
             if (worths > worth + TIE).any():

@@ -65,7 +65,8 @@ class Optimiser:
             idle = self._evaluator.worths(np.zeros((1, len(self._rules.costs)), bool))[0]
             tree.sharpen(shortlist, idle)
             rounds += 1
-        climb(shortlist, self._evaluator, self._seed, deadline, 30)
+        if time.monotonic() < deadline or not len(shortlist.worths):
+            climb(shortlist, self._evaluator, self._seed, deadline, 30)
         return ceiling
 
 
@@ -93,8 +94,7 @@ class _Tree:
         if money < self._rules.prices.sum() and self._has_room_for_slopes and not self._stages.is_weighed:
             slopes = _SLOPES * abs(shortlist.worths.max(initial=0) - idle) / money
         self._size = min(self._size * _GROWTH, self._largest)
-        leader = shortlist.settings[np.argsort(-shortlist.worths)[:1]].any(axis=0)
-        self._bounds = self._made(slopes, float(np.clip(shortlist.bar().need[-1], 1e-6, 1 - 1e-9)), leader)
+        self._bounds = self._made(slopes, float(np.clip(shortlist.bar().need[-1], 1e-6, 1 - 1e-9)), shortlist.leader)
 
     def descend(self, shortlist: Shortlist, deadline: float, is_last: bool) -> float:
         descent, work = Descent(self._course, self._bounds, self._rules), 0

@@ -22,11 +22,16 @@ class Shortlist(ABC):
         """Take in some allowed settings. One that is here already keeps its worth."""
         settings, worths = np.concatenate([self.settings, settings]), np.concatenate([self.worths, worths])
         packed = np.packbits(np.column_stack([settings, np.ones(len(worths), bool)]), axis=1)
-        kept = np.unique(np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel(), return_index=True)[1]
-        kept = kept[~np.isnan(worths[kept])]
-        settings, worths, prices = settings[kept], worths[kept], settings[kept] @ self.rules.prices
+        new = np.unique(np.ascontiguousarray(packed).view(f"V{packed.shape[1]}").ravel(), return_index=True)[1]
+        new = new[~np.isnan(worths[new])]
+        settings, worths, prices = settings[new], worths[new], settings[new] @ self.rules.prices
         kept = self._kept(worths, prices)
         self.settings, self.worths, self.prices = settings[kept], worths[kept], prices[kept]
+
+    @property
+    def leader(self) -> Flags:
+        """The setting that is worth most or, if there is none, that with every switch off."""
+        return self.settings[self.worths.argmax()] if len(self.worths) else np.zeros(len(self.rules.costs), bool)
 
     def _ranking(self, worths: Floats, prices: Floats) -> Ints:
         """The best first, and of equals the cheapest."""

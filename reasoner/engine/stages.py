@@ -142,7 +142,8 @@ def _with_worth(choice: Choice, tables: list[Table]) -> Iterator[Table]:
             utility = waiting.pop(variable)
             share = abs(utility) / (so_far := so_far + abs(utility))
             copied, state = np.eye(2) if utility > 0 else 1 - np.eye(2), choice.intervened.state[variable]
-            given, values = ((variable,), copied) if state < 0 else ((), copied[state])
+            given: tuple[int, ...] = (variable,) if state < 0 else ()
+            values = copied if state < 0 else copied[state]
             if count:
                 given, values = (*given, -count), share * values[..., None, :] + (1 - share) * np.eye(2)
             count += 1

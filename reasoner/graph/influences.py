@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
 from typing import TYPE_CHECKING
+from unicodedata import normalize
 from urllib.parse import quote
 
 from reasoner.graph.columns import Sheet
@@ -181,10 +182,11 @@ class _Net:
 
     def _named(self, name: str, row: _Row) -> str:
         if name not in self._terms:
-            other, place = self._spellings.setdefault(loosely(name), (name, row.place))
-            if other != name and len(loosely(name)) > 2:
+            folded = loosely(normalize("NFKC", name)).rstrip(".,;:")
+            other, place = self._spellings.setdefault(folded, (name, row.place))
+            if other != name and len(folded) > 2:
                 raise InputError(
-                    f"{row.place}: '{name}' differs from '{other}' ({place}) only in case or spacing. "
+                    f"{row.place}: '{name}' differs from '{other}' ({place}) only in case, spaces or marks. "
                     "Spell one event one way, and give two events names that differ more"
                 )
             if len(own := self._own(name)) > 1:

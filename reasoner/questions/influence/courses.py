@@ -150,7 +150,7 @@ def coa(
     front: bool = False,
     plans: Iterable[Typed] = (),
     robustness: float | None = None,
-    time_limit: float = 30,
+    time_limit: float | None = 30,
 ) -> Courses:
     """Find the actions that give the goal its best chance or, without a goal, the highest expected utility.
 
@@ -184,13 +184,14 @@ def coa(
     lists: dict[str, Shortlist] = {} if threshold is None else {"feasible": Best(menu.rules, most + 1, floor)}
     lists |= {} if robustness is None else {"rivals": Best(menu.rules, RIVALS + 1)}
     lists |= {"ranked": Best(menu.rules, top)} | ({"front": Front(menu.rules)} if front else {})
-    search = Search(menu, list(lists.values()), floor, time_limit)
+    seconds = math.inf if time_limit is None else time_limit
+    search = Search(menu, list(lists.values()), floor, seconds)
     search.run(Method(method))
     courses = Courses(search, Method(method), lists, threshold, most)
     courses.given = given
     if robustness is not None:
         wanted = None if threshold is None else floor
-        courses.robustness = robustness_of(menu, lists["rivals"], wanted, robustness, time_limit)
+        courses.robustness = robustness_of(menu, lists["rivals"], wanted, robustness, seconds)
     return courses
 
 

@@ -114,7 +114,7 @@ def _every_plan(menu: Menu, at_once: int) -> Iterator[Flags]:
     size = min(max(at_once, 1), 2**14)
     for first in range(0, count, size):
         chosen = np.array(np.unravel_index(np.arange(first, min(first + size, count)), options), np.int32)
-        yield chosen[owner].T >= to_the_end
+        yield to_the_end <= chosen[owner].T
 
 
 def _sensitivity(search: Search) -> None:

@@ -74,7 +74,7 @@ class Net:
                     self.arcs.append(_arc(term, facts, events, faults))
                 for link in ("excludes", "requires"):
                     for other in facts.get(f"mar:{link}", ()) if term in events else ():
-                        if other not in events or (other == term and link == "excludes"):
+                        if other not in events or other == term:
                             raise events[term].fault(f"{link} {plain(other)}, which is not another event of the net")
                         getattr(events[term], link).append(events[other])
         faults.raise_any()

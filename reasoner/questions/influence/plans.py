@@ -7,7 +7,7 @@ two such steps is the same as starting at the later one, so no schedule is lost.
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, product
 from math import fsum
 from numbers import Integral
 from typing import TypeAlias
@@ -105,11 +105,11 @@ class Menu:
 
     def _plan(self, starts: Starts, worth: float, name: str = "", fault: str = "") -> Plan:
         problem, cost = self.problem, float(f"{fsum(action.cost for action in starts):.15g}")
-        values = (worth, None) if problem.goal else (None, self.choice.utility(worth))
+        chance, utility = (worth, None) if problem.goal else (None, self.choice.utility(worth))
         if problem.deadline is None:
-            return Plan([action.name for action in starts], *values, cost, None, name, fault)
+            return Plan([action.name for action in starts], chance, utility, cost, None, name, fault)
         steps = {action.name: step for action, step in sorted(starts.items(), key=lambda pair: pair[1])}
-        return Plan(list(steps), *values, cost, steps, name, fault)
+        return Plan(list(steps), chance, utility, cost, steps, name, fault)
 
     def given(self, typed: Typed, name: str) -> Plan:
         """A plan of the user's own, at any steps, whether or not the rules allow it."""
@@ -164,6 +164,9 @@ class Menu:
             yield from (f"{action.name} requires {e.name}" for e in action.requires if starts.get(e, np.inf) > step)
             if self.problem.deadline is not None and step < action.numbers.get("earliest", 0):
                 yield f"{action.name} starts too early"
+        for action, step in product(self.problem.actions, self.problem.steps):
+            if self.problem.observed(action, step) not in (None, starts.get(action, np.inf) <= step):
+                yield f"a finding on {action.name} says otherwise"
 
 
 def _grid(problem: Problem) -> dict[Event, list[int]]:

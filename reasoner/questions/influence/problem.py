@@ -131,6 +131,11 @@ class Problem:
         for event, one, other in zip(effects, static, timed, strict=True):
             if one != _SHIPPED[OCCURS] and other == _SHIPPED[OCCURS_AT]:
                 raise event.fault("has its own MFrag for occurs, so a timed question needs one for occursAt too")
+        needed = set(self.choice(self.moments).needed.variables.tolist())
+        for action in (
+            action for action in self.actions if self.ground.numbers[OCCURS].get((action.term, 0)) in needed
+        ):
+            raise action.fault("is read through occurs by an MFrag or a `when`, but a timed plan sets its occursAt")
 
     @property
     def _property(self) -> str:
