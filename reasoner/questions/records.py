@@ -109,8 +109,8 @@ class _Writer:
         text = f"[ {self.pairs(value)} ]" if isinstance(value, Mapping) else _literal(value)
         is_literal = text.startswith('"') or not isinstance(value, Mapping | Term)
         self._kinds[name] = "owl:DatatypeProperty" if is_literal else "owl:ObjectProperty"
-        if is_literal and isinstance(value, Term):
-            self._kinds[value.rpartition("^^")[2]] = "rdfs:Datatype"
+        if text.endswith("^^geo:wktLiteral"):  # OWL 2 DL allows a datatype that is not its own only in an annotation
+            self._kinds |= {name: "owl:AnnotationProperty", "geo:wktLiteral": "rdfs:Datatype"}
         return text
 
 
