@@ -28,6 +28,7 @@ from searches import (
 import reasoner
 from reasoner.model.errors import InputError, QueryError, TooLargeError
 from reasoner.questions.searching import Prior, stage, sweeps
+from reasoner.sea.grids import wrapped
 
 EARTH = Geod(ellps="WGS84")
 # Cells of 1,000 m about (0, 0). A datum lies in the middle of one, and a track crosses that from side to side.
@@ -194,8 +195,10 @@ def test_simulated_targets_are_found_at_the_stated_rate(pattern):
     assert simulated_rate(result, np.random.default_rng(1)) == pytest.approx(result.success, abs=0.013)
 
 
-@pytest.mark.parametrize("pattern", ["free", "parallel", "square", "sector"])
-@pytest.mark.parametrize("place", [(60, 5), (-40, 179.99)])
+@pytest.mark.parametrize(
+    ("pattern", "place"),
+    [("free", (-40, 179.99)), ("parallel", (60, 5)), ("square", (75, -179.99)), ("sector", (0, 200))],
+)
 def test_tracks_keep_to_speed_endurance_and_base(pattern, place):
     base = f":boat mar:latitude {place[0] + 0.1} ; mar:longitude {place[1]} ; mar:endurance 3 ; search:startDelay 0.5 ."
     result = planned(MISSION, WRECK, BOAT, WIDTH, base, datum("fix", *place), pattern=pattern, waypoints=30)
@@ -204,7 +207,7 @@ def test_tracks_keep_to_speed_endurance_and_base(pattern, place):
     assert legs == pytest.approx(np.diff(track.times) * 10 * NM / 3600, rel=1e-3, abs=0.01)
     assert len(legs) < 30
     assert result.start + 1800 == track.times[0] < track.times[-1] <= result.start + 3.5 * 3600 + 1e-3
-    assert track.line[[0, -1], :2] == pytest.approx(np.array([[place[1], place[0] + 0.1]] * 2))
+    assert track.line[[0, -1], :2] == pytest.approx(np.array([[wrapped(place[1]), place[0] + 0.1]] * 2))
     assert (np.diff(result.curve) >= 0).all()
     assert 0.2 < result.success <= result.bound
 

@@ -108,30 +108,7 @@ def _answer(
 def render(result: "SearchPlan", style: Format) -> str:
     if style is Format.CSV:
         return result.waypoints("csv").decode().removesuffix("\n")
-    return output.as_json(_data(result)) if style is Format.JSON else _report(result)
-
-
-def _data(result: "SearchPlan") -> dict[str, Any]:
-    from reasoner.graph.times import format_time
-
-    figures = ("method", "success", "standard_error", "bound", "earlier", "cumulative", "cost", "cell", "particles")
-    about = ("searcher", "pattern", "success", "length", "duration", "mean_width", "spacing", "cost")
-    curve = zip(result.times.tolist(), result.curve.tolist(), strict=True)
-    return {name: getattr(result, name) for name in (*figures, "stranded", "uncovered", "idle")} | {
-        "start": format_time(result.start),
-        "searchers": [
-            {name: getattr(one, name) for name in about}
-            | {"waypoints": [{"time": row[2], "latitude": row[3], "longitude": row[4]} for row in one.rows()]}
-            for one in result.assignments
-        ],
-        "curve": [{"time": format_time(round(time)), "success": chance} for time, chance in curve],
-        "sorties": {iri.name: chance for iri, chance in result.sorties.items()},
-        "datums": {name: shift._asdict() for name, shift in result.datums.items()},
-        "conditions": {
-            cause: {state: shift._asdict() for state, shift in states.items()}
-            for cause, states in result.conditions.items()
-        },
-    }
+    return output.as_json(result.as_data()) if style is Format.JSON else _report(result)
 
 
 def _report(result: "SearchPlan") -> str:
@@ -209,7 +186,7 @@ def demonstration(style: Format) -> reports.Demonstration:
         report = as_csv(header, rows)
     elif style is Format.JSON:
         paper = {title: [dict(zip(names, row, strict=True)) for row in table] for title, names, table in experiments()}
-        report = output.as_json({"stages": list(map(_data, stages)), "experiments": paper})
+        report = output.as_json({"stages": [stage.as_data() for stage in stages], "experiments": paper})
     else:
         story = (
             "An invented case. A fishing boat is overdue, and a cutter and a drone look for its drifting raft.\n"

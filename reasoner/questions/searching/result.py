@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -138,6 +138,27 @@ class SearchPlan(Result):
     def continued(self, *sources: Source, missed: bool = False) -> KnowledgeBase:
         """The case as `save` would write it, loaded with more: clues, weather, or the sorties as they were flown."""
         return load(saved_graph(self.case, self.cell, self.assignments if missed else []), *sources)
+
+    def as_data(self) -> dict[str, Any]:
+        """For JSON, in metres and seconds."""
+        figures = ("method", "success", "standard_error", "bound", "earlier", "cumulative", "cost", "cell", "particles")
+        about = ("searcher", "pattern", "success", "length", "duration", "mean_width", "spacing", "cost")
+        curve = zip(self.times.tolist(), self.curve.tolist(), strict=True)
+        return {name: getattr(self, name) for name in (*figures, "stranded", "uncovered", "idle")} | {
+            "start": format_time(self.start),
+            "searchers": [
+                {name: getattr(one, name) for name in about}
+                | {"waypoints": [{"time": row[2], "latitude": row[3], "longitude": row[4]} for row in one.rows()]}
+                for one in self.assignments
+            ],
+            "curve": [{"time": format_time(round(time)), "success": chance} for time, chance in curve],
+            "sorties": {iri.name: chance for iri, chance in self.sorties.items()},
+            "datums": {name: shift._asdict() for name, shift in self.datums.items()},
+            "conditions": {
+                cause: {state: shift._asdict() for state, shift in states.items()}
+                for cause, states in self.conditions.items()
+            },
+        }
 
     def records(self) -> Iterator[Statements]:
         case, at = self.case, {"result:atTime": instant(format_time(self.start))}

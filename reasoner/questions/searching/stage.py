@@ -21,7 +21,7 @@ from reasoner.questions.searching.sweeps import Pass, Worlds, infer_worlds
 from reasoner.sea.drift_forcing import Forcing
 
 MOST_PARTICLES = 2_000_000
-MOST_MASSES = 25_000_000  # the planner holds about 15 arrays of this size
+MOST_MASSES = 25_000_000  # the planner holds several arrays of this size
 _SCOUTS = 2_000
 _ACROSS_STILL, _ACROSS_DRIFTING = 200, 80  # the most cells across the belief, unless the case states their size
 _PLANNING, _SCORING, _SCOUTING = range(3)
