@@ -278,6 +278,15 @@ def test_a_fault_in_an_ontology_names_its_influence(write, turtle, message):
         questions.coa(write("net.ttl", PREFIXES + turtle))
 
 
+def test_a_typed_net_is_saved_with_its_conditions(tmp_path):
+    kb = load(
+        "influence", *net("A,O,0.5,0\nboth,O,-0.9,0\nB,O,0.6,0\nC,O,0.5,0", "event,when\nboth,occurs(A) and occurs(B)")
+    )
+    kb.save(tmp_path / "net.ttl")
+    for best in (questions.coa(source).best for source in (kb, tmp_path / "net.ttl")):
+        assert (best.actions, best.probability) == (["B", "C"], pytest.approx(0.9))
+
+
 def test_a_course_of_action_in_the_graph_is_compared(write):
     stated = arc("A", "O", 0.5, 0) + arc("B", "O", 0.2, 0) + ":usual mar:includesAction :A, :B . :A mar:excludes :B ."
     (plan,) = questions.coa(write("net.ttl", PREFIXES + stated)).given

@@ -1,6 +1,5 @@
 """`reasoner coa`."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -95,7 +94,7 @@ def coa(
 
 def render(courses: "Courses", style: Format) -> str:
     if style is Format.JSON:
-        return output.as_json(_data(courses))
+        return output.as_json(courses.as_data())
     if style is Format.TABLE:
         return _report(courses)
     lists = {"ranked": courses.ranked, "feasible": courses.feasible, "front": courses.front, "given": courses.given}
@@ -109,40 +108,6 @@ def render(courses: "Courses", style: Format) -> str:
 
 def _value(courses: "Courses") -> str:
     return "probability" if courses.goal else "utility"
-
-
-def _fields(plan: "Plan") -> dict[str, Any]:
-    return {name: value for name, value in vars(plan).items() if value not in (None, "") or name == "probability"}
-
-
-def _data(courses: "Courses") -> dict[str, Any]:
-    data: dict[str, Any] = {
-        "goal": courses.goal,
-        "threshold": courses.threshold,
-        "deadline": courses.deadline,
-        "actions": courses.actions,
-        "method": courses.search,
-        "evaluations": courses.evaluations,
-        "best": _fields(courses.best) | {"proved": courses.proved, "gap": courses.gap},
-        "complete": courses.complete,
-        "settled": sorted(courses.settled),
-    }
-    for name in ("ranked", "feasible", *["front"] * bool(courses.front), *["given"] * bool(courses.given)):
-        data[name] = list(map(_fields, getattr(courses, name)))
-    if courses.swings:
-        data["swings"] = {name: [v if v == v else None for v in swing] for name, swing in courses.swings.items()}
-    if tested := courses.robustness:
-        data["robustness"] = asdict(tested) | {"challenger": tested.challenger and _fields(tested.challenger)}
-    if courses.deadline is not None:
-        data["profiles"] = courses.profiles()
-    elif not courses.goal:
-        data["outcomes"] = _outcomes(courses)
-    return data
-
-
-def _outcomes(courses: "Courses") -> dict[str, float]:
-    profiles = courses.profiles()
-    return {event.name: profiles[event.name][-1] for event in courses.problem.utilities}
 
 
 def _report(courses: "Courses") -> str:
@@ -173,7 +138,7 @@ def _report(courses: "Courses") -> str:
     if courses.deadline is not None:
         parts.append(_profiles(courses))
     elif not courses.goal:
-        chances = _outcomes(courses)
+        chances = courses.outcomes()
         valued = [(event.name, utility, chances[event.name]) for event, utility in problem.utilities.items()]
         parts.append(as_table(["event", "utility", "probability"], valued))
     if courses.robustness:
@@ -244,7 +209,9 @@ def demonstration(style: Format) -> reports.Demonstration:
     ]
     report = output.as_csv(header, rows)
     if style is Format.JSON:
-        report = output.as_json(_data(exact) | {"methods": {method: _data(one) for method, one in answers.items()}})
+        report = output.as_json(
+            exact.as_data() | {"methods": {method: one.as_data() for method, one in answers.items()}}
+        )
     if style is Format.TABLE:
         report = (
             "An invented net with illustrative strengths: eight ways to help recover a disabled survey vehicle.\n"

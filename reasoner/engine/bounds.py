@@ -19,7 +19,7 @@ import numpy as np
 from numba import njit
 
 from reasoner.engine.choices import Rules
-from reasoner.engine.stages import Stage, Stages, offsets
+from reasoner.engine.stages import Stages, offsets
 from reasoner.model.arrays import Array, Flags, Floats, Ints
 
 _ROUNDING = 1e-14  # a lean's rounding error must not hide a setting under which the findings are very unlikely
@@ -66,40 +66,83 @@ def bounds_of(
 
     There is either one slope, which is 0, or one level.
     """
-    channels = max(len(slopes), len(levels))
-    table = (np.array([0.0, 1.0]) - levels[:, None] + np.zeros((channels, 1)))[None]
-    held, leans, position, was_cut = list[int](), dict[int, Floats](), len(stages.stages), False
-    unset = set(stages.order.tolist())  # a rule tightens the bound only if the table holds both of its switches
+    induction = _Induction(stages, slopes, levels, most, focus)
+    position, unset = len(stages.stages), set(stages.order.tolist())
     kept: list[tuple[Floats, list[int], list[int], list[Floats]]] = []
     for switch, before in zip(stages.order[::-1].tolist(), stages.before[::-1].tolist(), strict=True):
         for at in reversed(range(before, position)):
-            stage = stages.stages[at]
-            while channels * len(stage.rows) << len({*held, *stage.switches}) > most and {*held} - {*stage.switches}:
-                spare = [axis for axis, other in enumerate(held) if other not in stage.switches]
-                may_lean = at < stages.first_weighing
-                axis, lean = _steadiest(table, spare, focus.setting[held], focus.beliefs[at + 1], may_lean)
-                off, on = _halves(table, axis)
-                table, was_cut = np.maximum(off, on - lean[:, None]).reshape(-1, *table.shape[1:]), True
-                if may_lean and stages.is_weighed:
-                    table += _ROUNDING
-                leans[held[axis]] = leans.get(held[axis], 0) + lean
-                held = held[:axis] + held[axis + 1 :]
-            table, held = _expected(table, held, stage)
+            induction.undo(at)
+        kept.append((induction.table.ravel(), induction.held, list(induction.leans), list(induction.leans.values())))
         position = before
-        kept.append((table.ravel(), held, list(leans), list(leans.values())))
         unset.remove(switch)
-        if switch in held:
-            for other in sorted(unset.intersection(rules.both_ways[rules.both_ways[:, 0] == switch, 2].tolist())):
-                if other not in held and table.size <= most:
-                    table, held = np.concatenate([table, table]), [other, *held]
-            table = _chosen(table, held, switch, rules, slopes * rules.prices[switch] - leans.pop(switch, 0))
-            held = [other for other in held if other != switch]
+        clashes = rules.both_ways[rules.both_ways[:, 0] == switch]
+        induction.choose(switch, slopes * rules.prices[switch], clashes, unset)
     tables, scopes, leaning, rows = zip(*kept[::-1], strict=True)
     start, first_held, first_leaning = (np.cumsum([0, *map(len, parts)]) for parts in (tables, scopes, leaning))
-    all_held, all_leaning = (np.array(list(chain(*parts)), np.int64) for parts in (scopes, leaning))
-    all_leans = np.array(list(chain(*rows))).reshape(-1, channels)
+    all_held, all_leaning = (np.fromiter(chain(*parts), np.int64) for parts in (scopes, leaning))
+    all_leans = np.array(list(chain(*rows))).reshape(-1, induction.table.shape[1])
     parts = (np.concatenate(tables), start, first_held, all_held, first_leaning, all_leaning, all_leans)
-    return Bounds(*parts, slopes, levels), was_cut
+    return Bounds(*parts, slopes, levels), induction.was_cut
+
+
+class _Induction:
+    """The bound at one point, on the way back from the end. `table` is (settings of the `held`, channels, frontier)."""
+
+    def __init__(self, stages: Stages, slopes: Floats, levels: Floats, most: int, focus: Focus) -> None:
+        self._stages, self._most, self._focus = stages, most, focus
+        self.table = (np.array([0.0, 1.0]) - levels[:, None] + np.zeros((len(slopes), 1)))[None]
+        self.held, self.leans, self.was_cut = list[int](), dict[int, Floats](), False
+
+    def undo(self, at: int) -> None:
+        """Go back through a stage, first cutting the table down if it would grow too large."""
+        stage = self._stages.stages[at]
+        while spare := [axis for axis, switch in enumerate(self.held) if switch not in stage.switches]:
+            if self.table.shape[1] * len(stage.rows) << len(spare) + len(stage.switches) <= self._most:
+                break
+            self._cut(spare, at)
+        self.held = [switch for switch in stage.switches if switch not in self.held] + self.held
+        strides = dict(zip(stage.switches, stage.strides, strict=True))
+        moves = offsets(np.full(len(self.held), 2), np.array([strides.get(s, 0) for s in self.held], np.int64))
+        self.table = _pull_back(self.table, moves, stage.values, stage.rows, stage.places, stage.width)
+        if stage.weighs:
+            # Only signs and ratios are read, and many findings would underflow.
+            self.table /= np.abs(self.table).max() or 1.0
+
+    def _cut(self, axes: list[int], at: int) -> None:
+        """Maximise over the one of these switches whose effect on the table is most nearly constant."""
+        # A constant cannot be carried back through a stage with a finding.
+        may_lean = at < self._stages.first_weighing
+        effects = _effects(self.table, axes, self._focus.setting[self.held], self._focus.beliefs[at + 1])
+        leans = effects.mean(axis=1, keepdims=True) * may_lean
+        steadiest = int(np.abs(effects - leans).sum(axis=(1, 2)).argmin())
+        switch, lean = self.held[axes[steadiest]], leans[steadiest, 0]
+        off, on = self._without(switch)
+        self.table, self.was_cut = np.maximum(off, on - lean[:, None]).reshape(-1, *self.table.shape[1:]), True
+        if may_lean and self._stages.is_weighed:
+            self.table += _ROUNDING
+        self.leans[switch] = self.leans.get(switch, 0) + lean
+
+    def choose(self, switch: int, charges: Floats, clashes: Ints, unset: set[int]) -> None:
+        """Take the better of a switch's states, as far as its clashes with the switches before it allow."""
+        if switch not in self.held:
+            return
+        for other in sorted(unset.intersection(clashes[:, 2].tolist()).difference(self.held)):
+            if self.table.size <= self._most:
+                self.table, self.held = np.concatenate([self.table, self.table]), [other, *self.held]
+        off, on = (half.reshape(-1, *self.table.shape[1:]) for half in self._without(switch))
+        options = [off, on + (self.leans.pop(switch, 0) - charges)[:, None]]
+        self.table = np.maximum(*options)
+        for _, state, other, other_state in clashes.tolist():
+            if other == switch:
+                self.table[...] = options[1 - state]
+            elif other in self.held:
+                axis = self.held.index(other)
+                _halves(self.table, axis)[other_state][...] = _halves(options[1 - state], axis)[other_state]
+
+    def _without(self, switch: int) -> tuple[Floats, Floats]:
+        """Stop holding a switch, and return the halves of the table that it told apart."""
+        axis, self.held = self.held.index(switch), [other for other in self.held if other != switch]
+        return _halves(self.table, axis)
 
 
 def _halves(table: Floats, axis: int) -> tuple[Floats, Floats]:
@@ -108,47 +151,12 @@ def _halves(table: Floats, axis: int) -> tuple[Floats, Floats]:
     return split[:, 0], split[:, 1]
 
 
-def _steadiest(table: Floats, axes: list[int], setting: Flags, belief: Floats, may_lean: bool) -> tuple[int, Floats]:
-    """Of some switches, the one whose effect on the table is most nearly constant, and that constant for each channel.
-
-    A constant cannot be carried back through a stage with a finding, so after one there may be no lean.
-    """
-    places = 1 << np.arange(len(setting))[::-1]
-    rows = (_NEARBY[:, : len(setting)] ^ setting) @ places
-    total = belief.cumsum()
+def _effects(table: Floats, axes: list[int], setting: Flags, belief: Floats) -> Floats:
+    """What turning on each of some switches adds, near a setting and its belief, as (switches, samples, channels)."""
+    places, total = 1 << np.arange(len(setting))[::-1], belief.cumsum()
+    rows, flips = (_NEARBY[:, : len(setting)] ^ setting) @ places, places[axes][:, None]
     entries = total.searchsorted((np.arange(_SAMPLES) + 0.5) / _SAMPLES * total[-1]).clip(max=len(total) - 1)
-    flips = places[axes][:, None]
-    effects = table[rows | flips, :, entries] - table[rows & ~flips, :, entries]
-    leans = effects.mean(axis=1, keepdims=True) * may_lean
-    best = int(np.abs(effects - leans).sum(axis=(1, 2)).argmin())
-    return axes[best], leans[best, 0]
-
-
-def _chosen(table: Floats, held: list[int], switch: int, rules: Rules, charges: Floats) -> Floats:
-    """The better of a switch's two states, as far as the rules that it shares with the held switches allow."""
-    others = [other for other in held if other != switch]
-    off, on = (half.reshape(-1, *table.shape[1:]) for half in _halves(table, held.index(switch)))
-    options = [off, on - charges[:, None]]
-    best = np.maximum(*options)
-    for _, state, other, other_state in rules.both_ways[rules.both_ways[:, 0] == switch].tolist():
-        if other == switch:
-            return options[1 - state]
-        if other in others:
-            axis = others.index(other)
-            _halves(best, axis)[other_state][...] = _halves(options[1 - state], axis)[other_state]
-    return best
-
-
-def _expected(table: Floats, held: list[int], stage: Stage) -> tuple[Floats, list[int]]:
-    """The table before a stage, from the one after it."""
-    held = [switch for switch in stage.switches if switch not in held] + held
-    strides = dict(zip(stage.switches, stage.strides, strict=True))
-    moves = offsets(np.full(len(held), 2), np.array([strides.get(switch, 0) for switch in held], np.int64))
-    earlier = _pull_back(table, moves, stage.values, stage.rows, stage.places, stage.width)
-    if stage.weighs:
-        # Only signs and ratios are read, and many findings would underflow.
-        earlier /= np.abs(earlier).max() or 1.0
-    return earlier, held
+    return table[rows | flips, :, entries] - table[rows & ~flips, :, entries]
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})

@@ -90,6 +90,36 @@ class Courses(Result):
         """
         return {name: row.tolist() for name, row in self._menu.profiles(plan or self.best).items()}
 
+    def outcomes(self) -> dict[str, float]:
+        """The chance of the goal, or of each event with a utility, under the best plan."""
+        profiles = self.profiles()
+        return {event.name: profiles[event.name][-1] for event in self.problem.utilities}
+
+    def as_data(self) -> dict[str, Any]:
+        """The answer as JSON holds it."""
+        data: dict[str, Any] = {
+            "goal": self.goal,
+            "threshold": self.threshold,
+            "deadline": self.deadline,
+            "actions": self.actions,
+            "method": str(self.search),
+            "evaluations": self.evaluations,
+            "best": self.best.as_data() | {"proved": self.proved, "gap": self.gap},
+            "complete": self.complete,
+            "settled": sorted(self.settled),
+        }
+        for name in ("ranked", "feasible", *["front"] * bool(self.front), *["given"] * bool(self.given)):
+            data[name] = [plan.as_data() for plan in getattr(self, name)]
+        if self.swings:
+            data["swings"] = {name: [None if math.isnan(v) else v for v in pair] for name, pair in self.swings.items()}
+        if tested := self.robustness:
+            data["robustness"] = vars(tested) | {"challenger": tested.challenger and tested.challenger.as_data()}
+        if self.deadline is not None:
+            data["profiles"] = self.profiles()
+        elif not self.goal:
+            data["outcomes"] = self.outcomes()
+        return data
+
     def draw(self, format: str, picture: str = "net") -> bytes:
         """A PNG, SVG or PDF of the `net`, the `plans` side by side, the `profiles` or the `front`."""
         if picture not in pictures.KINDS:
@@ -117,10 +147,10 @@ class Courses(Result):
                 "result:isProvedBest": self.proved if is_best else None,
                 "result:foundBy": None if plan.name else str(self.search),
                 "result:takes": [{"result:about": events.get(a), "result:atStep": steps.get(a)} for a in plan.actions],
-                "result:outcome": list(self._outcomes(events)) if is_best else None,
+                "result:outcome": list(self._chances(events)) if is_best else None,
             }
 
-    def _outcomes(self, events: Mapping[str, object]) -> Iterator[Statements]:
+    def _chances(self, events: Mapping[str, object]) -> Iterator[Statements]:
         for name, chances in self.profiles().items():
             for step, chance in enumerate(chances if name not in self.actions else ()):
                 when = None if self.deadline is None else step

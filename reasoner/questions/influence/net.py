@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from graphlib import CycleError, TopologicalSorter
 from itertools import pairwise
+from unicodedata import normalize
 
 from reasoner.api.interventions import stated
 from reasoner.api.knowledge import KnowledgeBase
@@ -102,7 +103,7 @@ class Net:
         return alike[0] if len(alike) == 1 else None
 
     def event(self, name: str, role: str) -> Event:
-        if event := self.find(name) or self.find(name.strip()):
+        if event := self.find(name) or self.find(normalize("NFC", name).strip()):
             return event
         hint = suggest(name, self._names) or f". Its effects are {listing(sorted(e.name for e in self.effects))}"
         raise QueryError(f"the {role} {name} is not an event in any row of the net{hint}")

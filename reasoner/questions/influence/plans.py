@@ -49,6 +49,9 @@ class Plan:
     def value(self) -> float:
         return self.utility or self.probability or 0.0
 
+    def as_data(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if value not in (None, "") or name == "probability"}
+
     def __str__(self) -> str:
         steps = self.starts or {}
         return ", ".join(f"{name}@{steps[name]}" if steps else name for name in self.actions) or "no action"
