@@ -1,6 +1,6 @@
 """What the question commands share: their options, loading with a theory, and writing results."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
@@ -10,7 +10,6 @@ import typer
 
 from reasoner.cli import output
 from reasoner.cli.options import Sources
-from reasoner.cli.output import Format
 from reasoner.model.files import check_ending, write_whole
 from reasoner.model.progress import progress
 
@@ -82,13 +81,6 @@ def load(sources: Sources, theory: str) -> "KnowledgeBase":
 
 def inexact(method: str) -> str:
     return f"these answers are approximate ({method}), as exact ones would be too large. --exact refuses instead"
-
-
-def as_data(style: Format, header: Sequence[str], rows: Iterable[Sequence[Any]], **more: Any) -> str:
-    """The rows as CSV, or as the `steps` of a JSON object that holds `more` too."""
-    if style is Format.CSV:
-        return output.as_csv(header, rows)
-    return output.as_json(more | {"steps": [dict(zip(header, row, strict=True)) for row in rows]})
 
 
 def when(clock: "Clock", step: int, first: int, last: int) -> str:
