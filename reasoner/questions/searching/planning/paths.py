@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
+from itertools import pairwise
 from math import ceil, inf
 
 import numpy as np
@@ -19,6 +20,7 @@ _PEAKS = 8
 _RUNS = 6000  # past which a tour takes too long
 _GAP = 3  # a link longer than this leads to another peak
 _NEGLIGIBLE = 0.004  # of the budget
+_RETURN = 0.8  # what added length finds, as a share of the least rewarding pass
 _WORTH_WEAVING = 1.03  # zigzags have several times the waypoints of straight runs
 
 
@@ -51,13 +53,19 @@ def _topped_up(lattice: Lattice, points: Floats) -> Floats:
 
 def _straightened(lattice: Lattice, points: Floats, price: float) -> Floats:
     """Cut the corners of the links between peaks. The length that is saved is left spare."""
+
+    def worth(legs: Floats) -> float:
+        return lattice.value(legs) - length_of(legs) * price * _RETURN
+
     for corner in range(len(points) - 2, 0, -1):
-        ends = points[[corner - 1, corner + 1]]
-        saved = length_of(points[corner - 1 : corner + 2]) - length_of(ends)
-        if saved > 1.5 and is_clear(lattice.blocked, *ends):
-            straight = np.delete(points, corner, 0)
-            if lattice.value(points) - lattice.value(straight) < saved * price / 2:
-                points = straight
+        before, at, after = bend = points[corner - 1 : corner + 2]
+        if length_of(bend) - length_of(bend[::2]) > _GAP:
+            slid = (at + share * (end - at) for end in (before, after) for share in (0.25, 0.5, 0.75))
+            ways = [np.array(way) for way in ([before, after], *([before, point, after] for point in slid))]
+            clear = (way for way in ways if all(is_clear(lattice.blocked, *leg) for leg in pairwise(way)))
+            points = max(
+                [points, *(np.vstack([points[: corner - 1], w, points[corner + 2 :]]) for w in clear)], key=worth
+            )
     return points
 
 
@@ -90,7 +98,7 @@ def _worthwhile(lattice: Lattice, cells: Ints) -> Ints:
         best = Passes.merged([passes[peak] for peak in chosen]).first(budget)
         runs = tour(lattice, best.first(budget, 1).runs(lattice.shape, 0)[:_RUNS])
         links = (np.abs(runs[1:, 0] - runs[:-1, 1]).sum(1) - 1).sum()
-        ends = runs[[0, -1], [0, 1]] + 0.5
+        ends = runs[[0, -1], [0, 1]].astype(float) + 0.5
         transits = length_of(lattice.joined(ends)) - length_of(ends)
         return float(best.gains[: max(int(budget - links - transits), 1)].sum())
 
@@ -99,7 +107,8 @@ def _worthwhile(lattice: Lattice, cells: Ints) -> Ints:
         return climb(better) if worth(better) > worth(chosen) else chosen
 
     alone = max((frozenset([peak]) for peak in passes), key=worth)
-    return cells[np.isin(peaks, list(max(climb(alone), climb(frozenset(passes)), key=worth)))]
+    chosen = max(climb(alone), climb(frozenset(passes)), key=worth)
+    return cells[np.isin(peaks, list(chosen))]
 
 
 def _blurs(lattice: Lattice, blur: int) -> Iterator[int]:

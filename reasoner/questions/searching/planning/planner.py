@@ -39,20 +39,18 @@ def plan(problem: Problem, pattern: str | Sequence[str] = Pattern.FREE) -> Plan:
     """`pattern` is one for all the searchers, or one for each. Free paths are never worse than parallel tracks."""
     patterns, belief = _patterns(problem, pattern), problem.belief
     stints = [_whole_stint(problem, searcher) for searcher in problem.searchers]
-    territories = _territories(problem)
-
-    def planned(kinds: list[Pattern]) -> list[_Flown]:
-        team = [_fly(s, kind, belief.mass * own) for s, kind, own in zip(stints, kinds, territories, strict=True)]
-        rounds = _ROUNDS if len(team) > 1 else 0
-        return _improved(team, lambda at, left: _fly(stints[at], kinds[at], left), belief.mass, rounds)
+    boxed = [Pattern.PARALLEL if kind is Pattern.FREE else kind for kind in patterns]
+    team = [_fly(s, kind, belief.mass * own) for s, kind, own in zip(stints, boxed, _territories(problem), strict=True)]
+    is_team = len(team) > 1
+    _improve(team, lambda at, left: _fly(stints[at], boxed[at], left), belief.mass, _ROUNDS if is_team else 0)
+    if patterns != boxed:
+        _improve(team, lambda at, left: _fly(stints[at], patterns[at], left), belief.mass, _ROUNDS if is_team else 1)
 
     def followed(at: int, left: Floats) -> _Flown:
         return _follow(stints[at], team[at], left) if patterns[at] is Pattern.FREE else team[at]
 
-    team = planned([Pattern.PARALLEL if kind is Pattern.FREE else kind for kind in patterns])
-    if Pattern.FREE in patterns:
-        team = min(team, planned(patterns), key=lambda members: _left(belief.mass, members).sum())
-        team = _improved(team, followed, belief.mass, 1) if len(belief.changes) else team
+    if len(belief.changes):
+        _improve(team, followed, belief.mass, 1)
     sorties = tuple(member.sortie for member in team)
     first, last = min(s.start_time for s in stints), max(s.end_time for s in stints)
     times = np.linspace(first, last, _CURVE + 1)
@@ -87,9 +85,8 @@ def _left(mass: Floats, team: Sequence[_Flown]) -> Floats:
     return left
 
 
-def _improved(team: list[_Flown], better: Callable[[int, Floats], _Flown], mass: Floats, rounds: int) -> list[_Flown]:
+def _improve(team: list[_Flown], better: Callable[[int, Floats], _Flown], mass: Floats, rounds: int) -> None:
     """Give each member in turn what the others miss, and take the `better` track if it is so."""
-    team = list(team)
     for _ in range(rounds):
         gained = 0.0
         for index, member in enumerate(team):
@@ -99,7 +96,6 @@ def _improved(team: list[_Flown], better: Callable[[int, Floats], _Flown], mass:
                 team[index], gained = fresh, gained + gain
         if gained <= _GAIN * (mass.sum() - _left(mass, team).sum()):
             break
-    return team
 
 
 def _fly(stint: Stint, pattern: Pattern, left: Floats) -> _Flown:

@@ -120,6 +120,7 @@ class Scene:
             lattice = lattice.smoothed(np.sqrt(_PARTICLES / crowd))
         if stint.water is not None:
             lattice = _afloat(lattice, belief.grid, stint.water, grid.centres() + drift.at(moments)[:, None])
+            lattice = _past_headlands(lattice, stint, grid, drift.at([arrive, leave]))
         return cls(stint, grid, drift, lattice) if lattice.promise.any() else None
 
     def fly(self, draw: Callable[[Lattice], Floats], tries: int) -> tuple[Floats, Floats]:
@@ -182,3 +183,15 @@ def _afloat(lattice: Lattice, grid: Grid, water: Flags, centres: Floats) -> Latt
     row, column = divmod(int((lattice.promise * ~blocked.ravel()).argmax()), lattice.shape[1])
     blocked |= ~waters(blocked, np.array([column + 0.5, row + 0.5]))
     return replace(lattice, mass=lattice.mass * ~blocked, blocked=blocked)
+
+
+def _past_headlands(lattice: Lattice, stint: Stint, grid: Grid, shifts: Floats) -> Lattice:
+    """A lattice's transits are straight, so move its ends to the last turns on the way to the most promising cell."""
+    goal, ends, toll, whole = grid.centres(np.array(lattice.promise.argmax())), [], 0.0, 0.0
+    for point, shift in zip((stint.start, stint.end), shifts, strict=True):
+        route = goal[None] if point is None else stint.steered(np.stack([point, goal + shift]))
+        ends.append(grid.scaled(route[-2] - shift) if len(route) > 1 else None)
+        toll, whole = toll + length_of(route[:-1]), whole + length_of(route)
+    if not toll or whole >= stint.range:
+        return lattice
+    return replace(lattice, start=ends[0], end=ends[1], budget=lattice.budget - toll / grid.cell)
