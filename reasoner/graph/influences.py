@@ -207,7 +207,7 @@ class _Net:
 
     def _arc(self, row: _Row) -> str:
         ends = "; ".join(f"mar:{end} {self._named(row.cells[end], row)}" for end in ("cause", "effect"))
-        # Tables that are added later must not reuse the name.
+        # A saved net may be loaded beside more tables, whose arcs must not reuse its names.
         digest = sha256(ascii(row).encode()).hexdigest()[:16]
         return f"<urn:maritime-reasoner:arc#arc-{digest}> a mar:Influence ; {ends} ; {_stated(row)} ."
 
