@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from importlib.resources import files
+from io import StringIO
 from pathlib import Path
 
 import numpy as np
@@ -516,6 +517,13 @@ def test_the_command_names_the_mistake(tmp_path, monkeypatch, words, message):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(InputError, match=message):
         printed(cli.deploy, *words)
+
+
+def test_columns_of_cells_are_mapped_and_excluded(kb, write):
+    cells = write("cells.csv", "Y,X,Hsig,depth\n50,10,3,1\n50,10.1,6,1\n")
+    mapped = [f"--column={one}" for one in ("Y=latitude", "X=longitude", "Hsig=waves [ft]")]
+    found = pd.read_csv(StringIO(printed(cli.deploy, cells, *mapped, "--exclude", "depth", "--format", "csv")))
+    assert found["suitability"].tolist() == pytest.approx([asked(kb, waves=0.9), asked(kb, waves=1.8)])
 
 
 def test_the_demonstration(tmp_path):

@@ -59,21 +59,13 @@ def deploy(
     layers, box = _layers(layer or [], sources.files), None if bounds is None else _bounds(bounds)
     with progress() as tell, cluster(scheduler):
         tell("Reading the files")
-        tables = [file for file in sources.files if is_table_of_cells(Path(file))]
+        reading = {name: value for name, value in sources.options.items() if name in ("columns", "exclude", "dayfirst")}
+        tables = [file for file in sources.files if is_table_of_cells(Path(file), reading.get("columns"))]
         kb = reports.load(replace(sources, files=[file for file in sources.files if file not in tables]), "deployment")
         kb.observe(findings or ())
         choice: dict[str, Any] = {"vehicles": vehicle, "ahp": ahp, "area": area, "window": window, "top": top}
-        result = questions.deploy(
-            kb,
-            layers,
-            cells=tables,
-            dayfirst=sources.dayfirst,
-            time=time,
-            compare=compare,
-            bounds=box,
-            resolution=resolution,
-            **choice,
-        )
+        extent: dict[str, Any] = {"time": time, "compare": compare, "bounds": box, "resolution": resolution}
+        result = questions.deploy(kb, layers, cells=tables, **extent, **choice, **reading)
         tell("Writing the results")
         read = [*map(Path, sources.files), *filter(None, [ahp])]
         outputs.save(result, paths, outlines, [path for path in read if path.is_file()])

@@ -2,12 +2,14 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
 from math import nan
 from typing import Any
 
 import numpy as np
 
 from reasoner.graph.columns import Column
+from reasoner.graph.mapping import TableOptions
 from reasoner.model.errors import InputError, TooLargeError, listing
 from reasoner.sea import nmea
 from reasoner.sea.grids import Floats
@@ -38,7 +40,8 @@ def read_ais(source: Any, dayfirst: bool | None = None) -> Reports:
     if source.paths and nmea.MARK.search(source.head()):
         columns = nmea.read_nmea(source.paths, skipped)
     else:
-        columns = joined([_from_table(part, dayfirst, skipped) for part in source.paths or [source.data]])
+        reading = source.reading if dayfirst is None else replace(source.reading, dayfirst=dayfirst)
+        columns = joined([_from_table(part, reading, skipped) for part in source.paths or [source.data]])
     reports = Reports.checked(columns, skipped)
     if not len(reports):
         causes = listing(f"{count:,} {what}" for what, count in reports.skipped.items())
@@ -46,10 +49,10 @@ def read_ais(source: Any, dayfirst: bool | None = None) -> Reports:
     return reports
 
 
-def _from_table(source: Any, dayfirst: bool | None, skipped: Counter[str]) -> Columns:
+def _from_table(source: Any, reading: TableOptions, skipped: Counter[str]) -> Columns:
     numbers = {"mmsi": MMSI, "latitude": LATITUDE, "longitude": LONGITUDE}
     spellings = [name for names in (numbers | _NUMBERS).values() for name in names]
-    table = read_table(source, spellings, [*_SHIP_TYPE, *_STATUS, _MOBILE])
+    table = read_table(source, reading, spellings, [*_SHIP_TYPE, *_STATUS, _MOBILE])
     columns = {name: table.numbers(table.require(names)) for name, names in numbers.items()}
     columns |= {name: table.numbers(column) for name, names in _NUMBERS.items() if (column := table.find(names))}
     if "course" in columns:  # MarineCadastre read the twelve bits as signed
@@ -62,7 +65,7 @@ def _from_table(source: Any, dayfirst: bool | None, skipped: Counter[str]) -> Co
     kept = np.ones(len(table.sheet.lines), bool)
     if mobile := table.find([_MOBILE]):  # the Danish files also list base stations, buoys and aircraft
         kept = np.array([*(kind.lower().startswith("class") for kind in mobile.values), True])[mobile.codes]
-    if (times := table.seconds(True if mobile and dayfirst is None else dayfirst)) is not None:
+    if (times := table.seconds(True if mobile and reading.dayfirst is None else reading.dayfirst)) is not None:
         columns["time"] = times
         skipped["reports without a time"] += int((kept & np.isnan(times)).sum())
         kept &= ~np.isnan(times)

@@ -21,7 +21,6 @@ class Settings:
     fishing_radius: float | None = None  # and a fishing vessel
     coverage_radius: float | None = None  # metres from any AIS report within which a vessel would have been heard
     longest_silence: float | None = None  # seconds across which a vessel's track is joined
-    dayfirst: bool | None = None  # for dates such as 01/02/2026
 
     def require(self, name: str) -> float:
         value = getattr(self, name)

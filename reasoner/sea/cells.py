@@ -23,14 +23,13 @@ _PLACING = (*LATITUDE, *LONGITUDE, *TIME)
 class Cells:
     """A table, read once for all the layers that may come from it."""
 
-    def __init__(self, source: Source, layers: Mapping[str, str], dayfirst: bool | None) -> None:
+    def __init__(self, source: Source, layers: Mapping[str, str]) -> None:
         self.source, self.sense = split_sense(source)
         quantities = [*map(names.ready, layers), *names.VECTORS["current"], names.SEABED]
         spellings = [*self.source.names, *(name for quantity in quantities for name in quantity.usual)]
-        self.table = table = read_table(source.single(), set(map(names.plain, spellings)))
+        self.table = table = read_table(source.single(), source.reading, set(map(names.plain, spellings)))
         table.sheet.source = source.label
         self.latitudes, self.longitudes = _degrees(table, LATITUDE, 90), _degrees(table, LONGITUDE, 360)
-        self.dayfirst = dayfirst
 
     def layers(self, units: Mapping[str, str]) -> dict[str, Layer]:
         """Those that have a column."""
@@ -83,7 +82,7 @@ class Cells:
             values, how = as_depths(values, first.name, self.sense, self.source.label)
         elif name in names.READY:
             self.table.refuse(values < 0, first, lambda _: f"{names.ready(name).title} cannot be negative")
-        times = self.table.seconds(self.dayfirst)
+        times = self.table.seconds(self.source.reading.dayfirst)
         samples = Samples(self.latitudes, self.longitudes, values, times, self.table.sheet.place)
         return sampled_layer(name, self.source, how, samples, is_seabed)
 

@@ -22,7 +22,7 @@ _MISSED = 3  # reports: in a thinned log, a track is joined across this many of 
 
 def fishing_layer(source: Source, unit: str, settings: Settings) -> Layer:
     radius, reach = settings.require("fishing_radius"), settings.require("coverage_radius")
-    reports = read_ais(source, settings.dayfirst)
+    reports = read_ais(source)
     vessels, vessel = np.unique(reports["mmsi"], return_inverse=True)
     says_fishing = (reports["ship_type"] == FISHING_TYPE) | (reports["status"] == FISHING_STATUS)
     is_fishing, is_typed = (np.bincount(vessel, flags) > 0 for flags in (says_fishing, reports["ship_type"] > 0))

@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from reasoner.graph.sheet import TABLE_SUFFIXES
+from reasoner.graph.mapping import TableOptions
+from reasoner.graph.sheet import TABLE_SUFFIXES, heading
 from reasoner.model.errors import InputError
 from reasoner.sea import nmea
 from reasoner.sea.ais import MMSI
@@ -50,7 +51,7 @@ def open_layer(name: str, source: Any, unit: str, **settings: Any) -> Layer:
         from reasoner.sea.fishing import fishing_layer
 
         return fishing_layer(source, unit, options)
-    cells = Cells(source, {name: unit}, options.dayfirst)
+    cells = Cells(source, {name: unit})
     if name == "obstacles" and cells.is_list():
         from reasoner.sea.charts import listed_obstacles
 
@@ -58,15 +59,15 @@ def open_layer(name: str, source: Any, unit: str, **settings: Any) -> Layer:
     return cells.layer(name, unit)
 
 
-def layers_in_table(source: Any, units: Mapping[str, str], dayfirst: bool | None = None) -> dict[str, Layer]:
+def layers_in_table(source: Any, units: Mapping[str, str]) -> dict[str, Layer]:
     """Of the layers in `units`, each with its unit, those for which a table of cells has a column."""
-    return Cells(Source.of(source), units, dayfirst).layers(units)
+    return Cells(Source.of(source), units).layers(units)
 
 
-def is_table_of_cells(source: Any) -> bool:
+def is_table_of_cells(source: Any, columns: Mapping[str, str] | None = None) -> bool:
     """Whether a file or a DataFrame has columns of latitude and longitude, and is neither findings nor AIS."""
     try:
-        source = Source.of(source)
+        source = Source.of(source, TableOptions(columns=columns or {}))
         words = _header_words(source) if _kind(source) == "table" else set()
     except InputError:
         return False
@@ -103,6 +104,9 @@ def _header_words(source: Source) -> set[str]:
         lines = _first_rows(source)
     else:
         lines = source.head().replace(b"\0", b"").decode("latin-1").splitlines()[:_HEADER_WITHIN]
+    meanings = {heading(written)[0].lower(): heading(meant)[0] for written, meant in source.reading.columns.items()}
+    for written, meant in meanings.items():
+        lines = [f"{line} {meant}" if written in line.lower() else line for line in lines]
     rows = ({plain(word) for word in re.split(r"[^A-Za-z0-9_]+", line)} for line in lines)
     return next((words for words in rows if words & set(LATITUDE) and words & set(LONGITUDE)), set())
 

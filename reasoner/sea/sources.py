@@ -1,12 +1,13 @@
 """What a user gives as data: `file`, `file:variable`, `file:u,v[cm/s]`, a pattern of files, or an object in memory."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from glob import glob
 from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
+from reasoner.graph.mapping import TableOptions
 from reasoner.model.errors import InputError
 from reasoner.model.files import read_bytes
 
@@ -20,9 +21,12 @@ class Source:
     data: Any = None  # a DataFrame, a Dataset or a DataArray, if there are no paths
     names: tuple[str, ...] = ()
     unit: str | None = None  # of the named variables, whatever the file says
+    reading: TableOptions = field(default_factory=TableOptions)  # if it is a table
 
     @classmethod
-    def of(cls, given: Any) -> "Source":
+    def of(cls, given: Any, reading: TableOptions | None = None) -> "Source":
+        if reading:
+            return replace(cls.of(given), reading=reading)
         if isinstance(given, Source):
             return given
         if not isinstance(given, str | PathLike):

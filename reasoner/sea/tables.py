@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from reasoner.graph import mapping
 from reasoner.graph.columns import Column, Sheet
 from reasoner.graph.sheet import heading, read_sheet
 from reasoner.model.errors import InputError, listing
@@ -73,18 +74,22 @@ class Table:
             raise InputError(f"{self.sheet.place(row)}, column {column.name}: {cause(row)}")
 
 
-def read_table(source: Any, numbers: Collection[str] = (), texts: Collection[str] = ()) -> Table:
+def read_table(
+    source: Any, reading: mapping.TableOptions, numbers: Collection[str], texts: Collection[str] = ()
+) -> Table:
     """Read a file or a DataFrame. A large one is read faster if the plain names of the columns needed are given."""
     numbers, texts = {*numbers, *_ANCHORS}, {*texts, *TIME}
+    is_as_written = not reading.columns and not reading.exclude
     with suppress(ValueError, TypeError):  # what is untidy goes the careful way, which also names the faulty cell
-        if not isinstance(source, Path):
+        if is_as_written and not isinstance(source, Path):
             return _from_frame(source.reset_index(drop=source.index.names == [None]), "the DataFrame", numbers, texts)
-        if BULK_BYTES < source.stat().st_size <= MAX_BULK_BYTES:
+        if is_as_written and BULK_BYTES < source.stat().st_size <= MAX_BULK_BYTES:
             return _read_bulk(source, numbers, texts)
-    table = Table(read_sheet(source, _ANCHORS))
-    if not len(table.sheet.lines):
-        raise InputError(f"{table.sheet.source}: the table has no rows")
-    return table
+    sheet = mapping.read_table(read_sheet(source, {*_ANCHORS, *(reading.anchors - mapping.ANCHORS)}), reading)
+    sheet.columns = [column for column in sheet.columns if not reading.excludes(column)]
+    if not len(sheet.lines):
+        raise InputError(f"{sheet.source}: the table has no rows")
+    return Table(sheet)
 
 
 def _read_bulk(path: Path, numbers: set[str], texts: set[str]) -> Table:

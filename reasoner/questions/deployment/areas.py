@@ -9,6 +9,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 import shapely
@@ -24,6 +25,8 @@ _REACH = 2.5  # sides of the square, past which an area does not grow
 _SAMPLES = 6  # along a side of the square, for its mean
 _SHARED = 0.3  # the most of its water that an area may lose to better ones, and still be another place
 _TRIES = 8  # centres for each area that is wanted
+_WORK = 4_000_000  # cells to grow in all, past which only the best centres are tried
+_MET, _INSIDE = 1, 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,11 +71,8 @@ class LaunchArea:
 
     def mean(self, values: Array) -> float:
         """Of values over its box, by area."""
-        return float(np.average(values[self.cells], weights=self._areas))
-
-    @cached_property
-    def _areas(self) -> Floats:
-        return self.grid.areas[self.cells]
+        rows, widths = _sides(self.grid)
+        return float(np.einsum("i,ij,j", rows, np.where(self.cells, values, 0), widths)) / (1e6 * self.size)
 
     @cached_property
     def outline(self) -> shapely.Geometry:
@@ -99,11 +99,12 @@ def launch_areas(grid: Grid, suitability: Array, is_open: Flags, size: float, co
     """The best areas of at least `size` km² that share no cell, best first. Their cells are open, and score above 0."""
     side = 1000 * math.sqrt(size)
     centres = heapq.nlargest(_TRIES * count, _centres(grid, suitability, is_open, side, _TRIES * count))
-    grown = (_grown(grid, suitability, is_open, centre, side, []) for _, _, centre in centres)
-    queue = [(-round(area.suitability, 6), i, area) for i, area in enumerate(grown) if area]
+    grown = ((i, _grown(grid, suitability, is_open, centre, side, [])) for i, (*_, centre) in enumerate(centres))
+    found = ((-round(area.suitability, 6), i, area) for i, area in grown if area)
+    queue = list(islice(found, max(int(_WORK * math.prod(grid.cell_size) / side**2), 2 * count)))
     heapq.heapify(queue)
     chosen: list[LaunchArea] = []
-    while queue and len(chosen) < count:
+    while len(chosen) < count and (queue := queue or list(islice(found, 1))):
         _, i, area = heapq.heappop(queue)
         shared = sum(other.within(area.box)[area.cells].sum() for other in chosen) / area.cells.sum()
         if not shared:
@@ -148,42 +149,65 @@ def _grown(
     lengths = grid.window(*(slice(at, at + 1) for at in centre)).cell_size
     reach = [math.ceil(_REACH * side / length) for length in lengths]
     box = [slice(max(at - n, 0), min(at + n + 1, end)) for at, n, end in zip(centre, reach, grid.shape, strict=True)]
-    values, corner = suitability[*box] * is_open[*box], np.array([box[0].start, box[1].start])
+    near, corner = grid.window(*box), (box[0].start, box[1].start)
+    marks = np.zeros(near.shape, np.uint8)
     for other in taken:
-        values[other.within(box)] = 0
-    # A cell's area is that of its row times the width of its column.
-    near = grid.window(*box)
-    widths = np.diff(near.longitude_edges)
-    rows = near.window(slice(None), slice(1)).areas[:, 0] / widths[0]
-    pulls = [_PULL * length / side for length in lengths]
-    cells = _grow(values, rows, widths, *(centre - corner), side**2 * (1 - 1e-9), *pulls)
-    if not len(cells):
+        marks[other.within(box)] = _MET
+    start = centre[0] - corner[0], centre[1] - corner[1]
+    pull = _PULL * lengths[0] / side, _PULL * lengths[1] / side
+    size, total, lowest = _grow(suitability, is_open, corner, marks, *_sides(near), start, pull, side**2 * (1 - 1e-9))
+    if not size:
         return None
-    areas, scores = rows[cells[:, 0]] * widths[cells[:, 1]], values[*cells.T]
-    middle = corner + cells[(((cells - cells.mean(axis=0)) * lengths) ** 2).sum(axis=1).argmin()]
-    low, high = cells.min(axis=0), cells.max(axis=0) + 1
-    marks = np.zeros(high - low, bool)
-    marks[*(cells - low).T] = True
-    tight = slice(corner[0] + low[0], corner[0] + high[0]), slice(corner[1] + low[1], corner[1] + high[1])
-    position = float(grid.latitudes[middle[0]]), float(wrapped(grid.longitudes[middle[1]]))
-    mean = float(np.average(scores, weights=areas))
-    return LaunchArea(tight, grid.window(*tight), marks, mean, float(scores.min()), float(areas.sum() / 1e6), *position)
+    rows, columns = (np.flatnonzero(marks.max(axis) == _INSIDE)[[0, -1]].tolist() for axis in (1, 0))
+    cells = marks[rows[0] : rows[1] + 1, columns[0] : columns[1] + 1] == _INSIDE
+    down, across = (slice(at + ends[0], at + ends[1] + 1) for at, ends in zip(corner, (rows, columns), strict=True))
+    own, (row, column) = grid.window(down, across), _middle(cells, *lengths)
+    position = float(own.latitudes[row]), float(wrapped(own.longitudes[column]))
+    return LaunchArea((down, across), own, cells, total / size, lowest, size / 1e6, *position)
+
+
+def _sides(grid: Grid) -> tuple[Floats, Floats]:
+    """A number for each row and for each column, whose product is a cell's area."""
+    widths = np.diff(grid.longitude_edges)
+    return grid.window(slice(None), slice(1)).areas[:, 0] / widths[0], widths
 
 
 @njit(cache=True, nogil=True)
 def _grow(
-    values: Array, rows: Array, widths: Array, row: int, column: int, size: float, north: float, east: float
-) -> Array:
-    """The cells of an area, or none if too little water is connected."""
-    is_met = np.zeros(values.shape, np.bool_)
-    edge, cells, covered = [(0.0, row, column)], [(row, column)][:0], 0.0
-    is_met[row, column] = True
-    while edge and covered < size and values[row, column] > 0:
+    values: Array,
+    is_open: Flags,
+    corner: tuple[int, int],
+    marks: Array,
+    rows: Floats,
+    widths: Floats,
+    start: tuple[int, int],
+    pull: tuple[float, float],
+    size: float,
+) -> tuple[float, float, float]:
+    """Mark an area in the box at a corner of the map. Returns its size, its values' sum by area, and the lowest.
+
+    The size is 0 if too little water is connected.
+    """
+    edge, covered, total, lowest = [(0.0, *start)][: int(marks[start] == 0)], 0.0, 0.0, 1.0
+    while edge and covered < size:
         _, i, j = heapq.heappop(edge)
-        cells.append((i, j))
-        covered += rows[i] * widths[j]
+        marks[i, j], area, value = _INSIDE, rows[i] * widths[j], values[corner[0] + i, corner[1] + j]
+        covered, total, lowest = covered + area, total + area * value, min(lowest, value)
         for k, m in ((i - 1, j), (i + 1, j), (i, j - 1), (i, j + 1)):
-            if 0 <= k < len(rows) and 0 <= m < len(widths) and values[k, m] > 0 and not is_met[k, m]:
-                is_met[k, m] = True
-                heapq.heappush(edge, (math.hypot(north * (k - row), east * (m - column)) - values[k, m], k, m))
-    return np.array(cells) if covered >= size else np.empty((0, 2), np.int64)
+            cell = corner[0] + k, corner[1] + m
+            if 0 <= k < len(rows) and 0 <= m < len(widths) and not marks[k, m] and is_open[cell] and values[cell] > 0:
+                marks[k, m], distance = _MET, math.hypot(pull[0] * (k - start[0]), pull[1] * (m - start[1]))
+                heapq.heappush(edge, (distance - values[cell], k, m))
+    return covered * (covered >= size), total, lowest
+
+
+def _middle(cells: Flags, height: float, width: float) -> tuple[int, int]:
+    """The marked cell that is nearest to their mean position."""
+    north, east = (
+        (length * (np.arange(len(counts)) - np.average(np.arange(len(counts)), weights=counts))) ** 2
+        for counts, length in ((cells.sum(1), height), (cells.sum(0), width))
+    )
+    order = east.argsort(kind="stable")
+    nearest = order[cells[:, order].argmax(1)]  # in each row
+    row = int((north + east[nearest]).argmin())
+    return row, int(nearest[row])

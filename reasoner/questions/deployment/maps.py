@@ -141,7 +141,8 @@ class DeploymentMap(Result):
         return sorted(found, key=lambda one: -one.swing)
 
     def _described(self, area: LaunchArea) -> LaunchArea:
-        commonest = int(np.bincount(self.cause[area.box][area.cells]).argmax())
+        causes = self.cause[area.box][area.cells]
+        commonest = max(self.causes, key=lambda cause: np.count_nonzero(causes == cause))
         return replace(area, known=round(area.mean(self.known(area.box)), 6), limiting=self.causes[commonest])
 
     def known(self, box: tuple[slice, slice] = (slice(None), slice(None))) -> Array:

@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 import numpy as np
-import pandas
 import shapely
 
 from reasoner.exchange.page import PICTURES
@@ -24,6 +23,7 @@ from reasoner.sea.datasets import NETCDF_LOCK
 from reasoner.sea.grids import wrapped
 
 if TYPE_CHECKING:
+    import pandas
     import xarray
 
     from reasoner.questions.deployment.maps import DeploymentMap
@@ -128,7 +128,9 @@ def _write_netcdf(result: "DeploymentMap", path: Path) -> None:
                 file[name][box] = one.values(box)
 
 
-def frame(result: "DeploymentMap", box: Box) -> pandas.DataFrame:
+def frame(result: "DeploymentMap", box: Box) -> "pandas.DataFrame":
+    import pandas
+
     grid = result.grid.window(*box)
     columns: dict[str, Any] = {
         "latitude": np.repeat(grid.latitudes.round(_DIGITS), grid.shape[1]),

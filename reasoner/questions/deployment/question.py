@@ -1,6 +1,5 @@
 """`deploy`: from a knowledge base and layers to a map."""
 
-import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -9,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from reasoner.api.knowledge import KnowledgeBase
+from reasoner.graph.mapping import TableOptions
 from reasoner.graph.terms import NUMBER
 from reasoner.graph.units import in_unit
 from reasoner.model.errors import InputError, listing
@@ -20,6 +20,7 @@ from reasoner.questions.deployment.theory import DeploymentTheory
 from reasoner.sea.base import Layer
 from reasoner.sea.grids import Bounds
 from reasoner.sea.layers import layers_in_table, open_layer
+from reasoner.sea.sources import Source
 
 MOST_AREAS = 100
 
@@ -38,6 +39,8 @@ def deploy(
     area: float | str | None = None,
     window: float | str | None = None,
     top: int = 5,
+    columns: Mapping[str, str] | None = None,
+    exclude: Sequence[str] = (),
     dayfirst: bool | None = None,
 ) -> DeploymentMap:
     """Score every cell, and rank the `top` launch areas and time windows.
@@ -46,7 +49,7 @@ def deploy(
     instant, a period "first..last" or a month "2026-07", and by default all that the layers share; over a period a
     cell has its mean suitability. `compare` is another such time. `vehicles` names those whose limits apply, and `ahp`
     is a table of pairwise comparisons. `bounds` are west, south, east and north. `resolution` is in metres, `area` in
-    km² and `window` in hours, unless they are text with a unit. `dayfirst` settles dates like 01/02/2026.
+    km² and `window` in hours, unless they are text with a unit. The rest say how to read tables, as in `load`.
     """
     if layers is not None and not isinstance(layers, Mapping):
         raise InputError('layers are a mapping such as {"depth": "gebco.nc"}. Give a table of cells as cells=')
@@ -63,7 +66,8 @@ def deploy(
         theory.check_weighted()
         judged = weights_from(ahp, list(theory.weights), theory.setting("maxInconsistency"))
 
-    opened = _open(theory, layers or {}, cells, dayfirst)
+    reading = TableOptions([exclude] if isinstance(exclude, str) else exclude, None, dayfirst, columns or {})
+    opened = _open(theory, layers or {}, cells, reading)
     box = None if bounds is None else Bounds(*bounds)
     grid = choose_grid(list(opened.values()), box, _quantity(resolution, "m", "the resolution"))
     times = choose_times(list(opened.values()), time)
@@ -81,19 +85,19 @@ def deploy(
     return DeploymentMap(request, scorer, other)
 
 
-def _open(theory: DeploymentTheory, sources: Mapping[str, Any], cells: Any, dayfirst: bool | None) -> dict[str, Layer]:
+def _open(theory: DeploymentTheory, sources: Mapping[str, Any], cells: Any, reading: TableOptions) -> dict[str, Layer]:
     """By name, in order. A source that is given replaces a table's column, and that the ontology's."""
     units, opened = {name: factor.unit for name, factor in theory.factors.items()}, dict[str, Layer]()
     for table in cells if isinstance(cells, list | tuple) else () if cells is None else [cells]:
-        found = layers_in_table(table, units, dayfirst)
+        source = Source.of(table, reading)
+        found = layers_in_table(source, units)
         if twice := sorted(found.keys() & opened.keys()):
-            name = os.fspath(table) if isinstance(table, str | os.PathLike) else "the DataFrame"
-            raise InputError(f"{name}: another table of cells has {listing(twice)} too")
+            raise InputError(f"{source.label}: another table of cells has {listing(twice)} too")
         opened |= found
     named = {theory.factor(name).name: source for name, source in sources.items()}
     stated = {name: one.source for name, one in theory.factors.items() if one.source and name not in opened}
-    for name, source in (stated | named).items():
-        opened[name] = open_layer(name, source, units[name], dayfirst=dayfirst, **theory.layer_settings)
+    for name, given in (stated | named).items():
+        opened[name] = open_layer(name, Source.of(given, reading), units[name], **theory.layer_settings)
     if not opened:
         raise InputError(f"a map needs a layer, such as depth=gebco.nc. There are {listing(units, most=20)}")
     return dict(sorted(opened.items()))
