@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from reasoner.api.display import posterior_html, posteriors_html
 from reasoner.model.arrays import Floats
 from reasoner.model.errors import QueryError, listing, suggest
 
@@ -57,6 +58,9 @@ class Posterior(Mapping[str, float]):
         label = "" if self.method == "exact" else f", sampled, ± {max(self.standard_error.values()):.1g}"
         return f"Posterior({self.query}{label}: {', '.join(f'{state} {p:.4g}' for state, p in self.items())})"
 
+    def _repr_html_(self) -> str:
+        return posterior_html(self)
+
     @property
     def method(self) -> str:
         """How it was computed: "exact", or "sampled"."""
@@ -86,6 +90,20 @@ class Posterior(Mapping[str, float]):
     def entropy(self) -> float:
         """In bits."""
         return float(entropy(np.array(list(self.values()))))
+
+
+class Posteriors(list[Posterior]):
+    """A list that a notebook shows as bars."""
+
+    def _repr_html_(self) -> str:
+        return posteriors_html(self, len(self))
+
+
+class PosteriorsByName(dict[str, Posterior]):
+    """A dict that a notebook shows as bars."""
+
+    def _repr_html_(self) -> str:
+        return posteriors_html(self.values(), len(self))
 
 
 def entropy(probabilities: Floats) -> Floats:
