@@ -13,9 +13,16 @@ from reasoner.model.files import read_bytes
 from reasoner.server.settings import MIB, Limits, Setup
 
 _ACCESS, _SEA, _LIMITS = "Access", "For the deployment map", "Limits"
-_DEMO_THEORIES = ("threat", "mission", "deployment", "search", "influence")
-_DEMO_FILES = ["fleet.csv", "log.csv", "guard/force.csv", "guard/track.csv", "deploy/swarm.csv", "search/case.ttl"]
-_DEMO_FILES += ["coa/arcs.csv", "coa/events.csv"]
+
+
+def demo_files() -> list[str]:
+    guard, net = ("guard/force.csv", "guard/track.csv"), ("coa/arcs.csv", "coa/events.csv")
+    examples = reports.examples("fleet.csv", "log.csv", *guard, "deploy/swarm.csv", "search/case.ttl", *net)
+    return ["threat", "mission", "deployment", "search", "influence", *map(str, examples)]
+
+
+def demo_sea() -> dict[str, Any]:
+    return {"cells": reports.examples("deploy/area.csv")}
 
 
 def _option(panel: str, metavar: str, help: str, **more: Any) -> Any:
@@ -63,8 +70,8 @@ def serve(
     sea = {"layers": named_layers(layer or [], sources.files), "cells": cells, "ahp": ahp, "dayfirst": sources.dayfirst}
     files = sources.files
     if demo:
-        files = [*_DEMO_THEORIES, *map(str, reports.examples(*_DEMO_FILES)), *files]
-        sea |= {} if layer or cells else {"cells": reports.examples("deploy/area.csv")}
+        files = [*demo_files(), *files]
+        sea |= {} if layer or cells else demo_sea()
     memory = int(1.5 * sources.memory * 1024 * MIB)  # a plan's tables, and room for the rest of the work
     limits = Limits(timeout, int(max_body * MIB), int(max_result * MIB), memory, max_subscribers, readers)
 

@@ -37,7 +37,7 @@ def _coa(service: Service, given: dict[str, Any]) -> dict[str, Any]:
 _FROM_GRAPH = Job(jobs.question)
 _FROM_FILES = Job(jobs.question, is_repeatable=False, reads_files=True)  # a forecast's file may be replaced at any time
 QUESTIONS = {
-    "ask": Question(schemas.Ask, Job(jobs.ask, is_quick=True), answer=schemas.Answers),
+    "ask": Question(schemas.Ask, Job(jobs.ask, is_quick=True, together=jobs.ask_together), answer=schemas.Answers),
     "explain": Question(schemas.Explain, Job(jobs.explain)),
     "threat": Question(schemas.Threat, _FROM_GRAPH, lambda *_: {"name": "threat"}),
     "mission": Question(schemas.Mission, _FROM_GRAPH, lambda *_: {"name": "mission"}),

@@ -5,9 +5,10 @@ from reasoner.graph.terms import SHIPPED_BASE
 from reasoner.questions.common import select
 from reasoner.server.settings import Refusal
 
-_TRACK = "flownTrack"
+_SEARCH, _GEO, _TRACK = f"{SHIPPED_BASE}search#", "http://www.opengis.net/ont/geosparql#", "flownTrack"
 _NAMING = ("readFrom", "currentFile", "windFile", "shoreFile", _TRACK)
 _USUAL = [f"{SHIPPED_BASE}{home}#{name}" for home in ("deployment", "search", "maritime") for name in _NAMING]
+_SHAPES = f"""?s a <{_SEARCH}Sortie> ; <{_GEO}hasGeometry>/<{_GEO}asWKT> ?file BIND (<{_SEARCH}{_TRACK}> AS ?p)"""
 
 
 def named_files(kb: KnowledgeBase, is_thorough: bool = True) -> set[str]:
@@ -16,7 +17,8 @@ def named_files(kb: KnowledgeBase, is_thorough: bool = True) -> set[str]:
     if is_thorough:
         used = (term for (term,) in select(kb, "SELECT DISTINCT ?p { ?s ?p ?o }"))
         properties = [term for term in used if term.startswith(SHIPPED_BASE) and term.name in _NAMING]
-    query = f"SELECT DISTINCT ?p ?file {{ VALUES ?p {{ {' '.join(f'<{p}>' for p in properties)} }} ?s ?p ?file }}"
+    stated = f"VALUES ?p {{ {' '.join(f'<{term}>' for term in properties)} }} ?s ?p ?file"
+    query = f"SELECT DISTINCT ?p ?file {{ {{ {stated} }} UNION {{ {_SHAPES} }} }}"
     return {str(file) for term, file in select(kb, query) if not (term.name == _TRACK and _is_line(str(file)))}
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pyoxigraph as ox
 
 from reasoner import questions
-from reasoner.server.messages import Content
+from reasoner.server.messages import Content, as_content
 from reasoner.server.negotiation import choose
 
 if TYPE_CHECKING:
@@ -33,6 +33,19 @@ _RELATIVE = re.compile(r"<[^<>:\s]*>")
 
 def ask(kb: "KnowledgeBase", query: list[str], **options: Any) -> dict[str, Any]:
     return {"answers": [posterior.as_data() for posterior in kb.ask(query, **options)]}
+
+
+def ask_together(kb: "KnowledgeBase", requests: list[dict[str, Any]]) -> list[Content | None]:
+    """The plain requests for one node are rows of one batch. A sampled answer would depend on its company."""
+    plain = {
+        i: one["query"][0]
+        for i, one in enumerate(requests)
+        if len(one["query"]) == 1 and ".." not in one["query"][0]
+        if not one["findings"] and not one["do"] and one["as_of"] is None
+    }
+    found = dict(zip(plain, (posterior.as_data() for posterior in kb.ask(list(plain.values()))), strict=True))
+    exact = {i: as_content({"answers": [answer]}) for i, answer in found.items() if answer["method"] == "exact"}
+    return list(map(exact.get, range(len(requests))))
 
 
 def explain(kb: "KnowledgeBase", query: str, **options: Any) -> dict[str, Any]:

@@ -122,6 +122,13 @@ class Replica:
         gc.collect()
         self._price = time.process_time() - started
 
+    def prepare(self) -> None:
+        """Ground the findings, which the next change would otherwise have to, within its time limit."""
+        self.kb.observe([])
+
+    def read_together(self, job: Callable[..., Any], requests: list[dict[str, Any]]) -> Any:
+        return job(self.kb, requests)
+
     def read(self, job: Callable[..., Any], arguments: dict[str, Any], reads_files: bool) -> Any:
         if reads_files:
             files.refuse_others(self.kb, self.origin.named, is_thorough=True)

@@ -6,7 +6,7 @@ has its own copy, and catches up with the journal before it answers, so none eve
 
 import asyncio
 import pickle
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -29,12 +29,14 @@ class Job:
     """A function `(kb, **arguments)` of some module, which a worker runs. It must leave the knowledge base as it is.
 
     A quick one goes to the writer. The answer of a repeatable one is remembered until the next change.
+    `together` takes the arguments of all the requests that are waiting, and gives the `Content` of each, or None.
     """
 
     function: Callable[..., Any]
     is_quick: bool = False
     is_repeatable: bool = True
     reads_files: bool = False
+    together: Callable[..., list[Content | None]] | None = None
 
 
 class Service:
@@ -51,6 +53,7 @@ class Service:
         self._origin: Any = None
         self._answers: OrderedDict[bytes, Content] = OrderedDict()
         self._remembered = 0
+        self._waiting: dict[Job, dict[bytes, dict[str, Any]]] = defaultdict(dict)
         self._changed = asyncio.Event()
         self._tasks: set[asyncio.Task[Any]] = set()
 
@@ -102,19 +105,36 @@ class Service:
         if content := self._answers.get(key):
             self._answers.move_to_end(key)
             return content
+        if job.together:
+            self._waiting[job][key] = arguments
         async with self._writing() if job.is_quick else self._reading() as worker:
+            if job.together and key in self._waiting[job]:
+                await self._answer_together(job, worker)
             if content := self._answers.get(key):  # another client asked the same meanwhile
                 return content
             reply = await worker.call("read", job.function, arguments, job.reads_files, is_limited=True)
         content = reply.value._replace(notes=reply.notes)
-        if job.is_repeatable and reply.version == self.version and key not in self._answers:
-            self._remember(key, content)
+        if job.is_repeatable:
+            self._remember(key, content, reply.version)
         return content
 
-    def _remember(self, key: bytes, content: Content) -> None:
+    async def _answer_together(self, job: Job, worker: Worker) -> None:
+        """If that fails, each request is run alone in its turn, so only the one at fault fails."""
+        waiting = self._waiting.pop(job)
+        if len(waiting) > 1:
+            with suppress(Refusal):
+                reply = await worker.call("read_together", job.together, list(waiting.values()), is_limited=True)
+                for key, content in zip(waiting, reply.value, strict=True):
+                    if content:
+                        self._remember(key, content, reply.version)
+            await self._update(worker)
+
+    def _remember(self, key: bytes, content: Content, version: int) -> None:
         def size(key: bytes, content: Content) -> int:
             return len(key) + len(content.body) + 300
 
+        if version != self.version or key in self._answers:
+            return
         self._answers[key] = content
         self._remembered += size(key, content)
         while self._remembered > _REMEMBERED:
@@ -148,6 +168,7 @@ class Service:
                 await self._update(self._writer)
                 if self._writer.is_due:
                     await self._writer.call("renew")
+                await self._writer.call("prepare")
 
     @asynccontextmanager
     async def _reading(self) -> AsyncIterator[Worker]:

@@ -13,9 +13,12 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, BinaryIO
 
+import numpy as np
 from numba.core import event
 
+from reasoner.engine.factors import relevant
 from reasoner.model.errors import ReasonerError, ReasonerWarning
+from reasoner.model.network import Evidence, FlatNetwork
 from reasoner.server.journal import Journal
 from reasoner.server.messages import HEADER, Compiling, Content, Reply, as_content, as_refusal, framed
 from reasoner.server.replica import Replica
@@ -82,6 +85,8 @@ def main() -> None:
     event.register("numba:compile", _Compilations(send))
     setup, folder, is_durable, scratch, most = pickle.loads(requests.get())
     replica = Replica(setup, Journal(folder, is_durable), Path(scratch))
+    # The first kernel to run loads numba's runtime, which no request's time limit should pay for.
+    relevant(FlatNetwork(), Evidence(), np.empty(0, np.int64))
     gc.freeze()
     gc.set_threshold(20_000)
     while True:

@@ -1,0 +1,193 @@
+"""The server, under a load generator on loopback: latency, throughput, memory and restart. Each answer is checked."""
+
+import asyncio
+import json
+import re
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+import psutil
+from harness import HARBOUR, PREFIX, duration, row, table
+
+import reasoner
+
+MODEL, CLIENTS, ROUNDS, OBSERVATIONS = HARBOUR / "model.ttl", 16, 300, 100_000
+
+
+def fleet(folder, vehicles):
+    """Each vehicle has an area of its own, with three contacts whose speeds are known."""
+    lines = [PREFIX]
+    for i in range(vehicles):
+        lines.append(f":a{i} a :Area . :v{i} a :Vehicle ; :inArea :a{i} .")
+        lines += [f":c{i}_{k} a :Contact ; :inArea :a{i} ; :near :v{i} ; :speed {5 + 7 * k} ." for k in range(3)]
+    (path := folder / f"fleet{vehicles}.ttl").write_text("\n".join(lines))
+    return [MODEL, path]
+
+
+def auvs(folder, vehicles):
+    (path := folder / f"auvs{vehicles}.csv").write_text(
+        "entity,type\n" + "".join(f"v{i},AUV\n" for i in range(vehicles))
+    )
+    (log := folder / f"log{vehicles}.csv").write_text(
+        "entity,step,leakAlarm\n" + "".join(f"v{i},0,false\n" for i in range(vehicles))
+    )
+    return ["threat", path, log]
+
+
+@contextmanager
+def serving(*arguments):
+    line = [sys.executable, "-m", "reasoner", "serve", "--port", "0", *map(str, arguments)]
+    with psutil.Popen(line, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            server.port = int(re.search(r":(\d+)", server.stdout.readline())[1])
+            yield server
+        finally:
+            server.terminate()
+
+
+class Client:
+    """One connection that is kept open. A library's client would cost more than the server does."""
+
+    async def open(self, server):
+        self._reader, self._writer = await asyncio.open_connection("127.0.0.1", server.port)
+        return self
+
+    async def send(self, path, data=None):
+        body = b"" if data is None else json.dumps(data).encode()
+        more = f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n" * bool(body)
+        self._writer.write(
+            f"{'POST' if body else 'GET'} {path} HTTP/1.1\r\nHost: localhost\r\n{more}\r\n".encode() + body
+        )
+        head = await self._reader.readuntil(b"\r\n\r\n")
+        answer = await self._reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
+        assert head.startswith(b"HTTP/1.1 200"), answer
+        return answer
+
+    async def ask(self, node):
+        return json.loads(await self.send(f"/ask?q={node}"))["answers"][0]["posterior"]
+
+
+async def settled(server):
+    """A client, once the reader has loaded too and no longer competes for the processor."""
+    client = await Client().open(server)
+    await client.send("/sparql?query=ASK%7B%7D")
+    return client
+
+
+def check(found, expected):
+    assert all(abs(found[state] - p) < 1e-9 for state, p in expected.items()), (found, expected)
+
+
+async def latencies(server, files, finding, node):
+    """Every round is about a contact or a step that has no finding yet."""
+    client, seconds, rounds = await settled(server), [], [(n % 100, n // 100) for n in range(ROUNDS)]
+    for i, k in rounds:
+        started = time.perf_counter()
+        await client.send("/observations", {"findings": [finding(i, k)]})
+        answer = await client.ask(node(i, k))
+        seconds.append(time.perf_counter() - started)
+    check(answer, reasoner.load(*files).ask(node(*rounds[-1]), findings=[finding(*one) for one in rounds]))
+    return statistics.median(seconds), statistics.quantiles(seconds, n=20)[-1]
+
+
+def latency(folder):
+    title = "Observe, then ask, with --data"
+    table(title, "Model", "100 vehicles", "95th percentile", "10,000 vehicles", "95th percentile", "Ratio")
+    models = {
+        "harbour": (fleet, lambda i, k: f"hostile(c{i}_{k}) = true", lambda i, _: f"danger(v{i})"),
+        "threat": (auvs, lambda i, k: f"leakAlarm(v{i},{k + 1}) = true", lambda i, k: f"threatLevel(v{i},{k + 1})"),
+    }
+    for name, (make, finding, node) in models.items():
+        found = []
+        for vehicles in (100, 10_000):
+            files = make(folder, vehicles)
+            with serving(*files, "--data", folder / f"{name}{vehicles}") as server:
+                found += asyncio.run(latencies(server, files, finding, node))
+        row(name, *map(duration, found), f"{found[2] / found[0]:.2f}×")
+
+
+async def rate(server, request, seconds=2.0):
+    clients, numbers = [await Client().open(server) for _ in range(CLIENTS)], count()
+    started = time.perf_counter()
+
+    async def load(client):
+        while time.perf_counter() - started < seconds:
+            await client.send(*request(next(numbers)))
+
+    await asyncio.gather(*map(load, clients))
+    return next(numbers) / (time.perf_counter() - started)
+
+
+def throughput(folder):
+    table(f"Throughput, {CLIENTS} clients, 10,000 vehicles", "Request", "A second", "Share of the empty route")
+    select = "SELECT(mebn:probability(:v{},:danger,:High)AS%3Fp)%7B%7D"
+    requests = {
+        "/health, which is empty": lambda _: ["/health"],
+        "/ask, the same node": lambda _: ["/ask?q=danger(v1)"],
+        "/ask, each node once": lambda n: [
+            f"/ask?q={('danger', 'alarm', 'disruption')[n // 10_000 % 3]}(v{n % 10_000})"
+        ],
+        "/sparql, one probability": lambda n: [f"/sparql?query={select.format(n % 10_000)}"],
+        "/observations, one finding, on disk": lambda n: ["/observations", {"findings": [f"hostile(c{n}_0) = true"]}],
+    }
+    with serving(*fleet(folder, 10_000), "--data", folder / "throughput") as server:
+        asyncio.run(settled(server))
+        rates = {name: asyncio.run(rate(server, request)) for name, request in requests.items()}
+    for name, found in rates.items():
+        row(name, f"{found:,.0f}", f"{found / next(iter(rates.values())):.2f}")
+
+
+async def feed(server, batch, size):
+    """The memory of all the server's processes, after each quarter of the observations, and before."""
+    client, sizes = await settled(server), []
+    for first in range(0, OBSERVATIONS + 1, size):
+        await client.send("/observations", batch(range(first, first + size)))
+        if first % (OBSERVATIONS // 4) == 0:
+            answer = await client.ask("danger(v1)")
+            sizes.append(sum(one.memory_info().rss for one in (server, *server.children())) / 2**20)
+    return sizes, answer
+
+
+def memory(folder):
+    marks = (f"{n * OBSERVATIONS // 4:,}" for n in range(5))
+    table("Memory of all processes over 100,000 observations, in MiB", "Feed", *marks, "Restart after kill -9")
+
+    def replacing(numbers):
+        nodes = [f"speed(c{n % 100}_0)" for n in numbers]
+        return {"retract": nodes, "findings": [f"{node} = {numbers[0] % 23}" for node in nodes]}
+
+    def adding(numbers):
+        return {"findings": [f"hostile(c{n % 100}_{n % 3}) = {('true', 'false')[n % 2]}" for n in numbers]}
+
+    files = fleet(folder, 100)
+    for name, batch in {"Each replaces the last on its node": replacing, "All are kept": adding}.items():
+        arguments = (*files, "--data", folder / batch.__name__)
+        with serving(*arguments) as server:
+            sizes, answer = asyncio.run(feed(server, batch, 100))
+            server.kill()
+        started = time.perf_counter()
+        with serving(*arguments) as server:
+            seconds = time.perf_counter() - started
+            check(asyncio.run(first_answer(server)), answer)
+        row(name, *(f"{size:.0f}" for size in sizes), duration(seconds))
+
+
+async def first_answer(server):
+    return await (await Client().open(server)).ask("danger(v1)")
+
+
+def main(folder):
+    latency(folder)
+    throughput(folder)
+    memory(folder)
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as name:
+        main(Path(name))

@@ -1,0 +1,188 @@
+"""The journal, checkpoints, and what survives the end of a server."""
+
+import pickle
+import random
+import sqlite3
+import threading
+import time
+from contextlib import closing, suppress
+from itertools import count
+
+import httpx
+import psutil
+import pytest
+from conftest import ENDURANCE, HARBOUR
+from serving import Server
+
+import reasoner
+from reasoner.api.checkpoints import checkpoint, restored
+from reasoner.model.errors import InputError, ReasonerError
+from reasoner.server.journal import NAME, Journal, Step, claimed
+from reasoner.server.replica import Replica
+from reasoner.server.settings import Setup
+
+EVERYTHING = "SELECT ?s ?p ?o { ?s ?p ?o FILTER (!isBlank(?s) && !isBlank(?o)) } ORDER BY ?s ?p ?o"
+HOSTILE = [Step("observe", ["hostile(c3) = true"])]
+
+
+def started(folder, files):
+    journal = Journal(folder, is_durable=False)
+    replica = Replica(Setup(list(map(str, files))), journal, folder)
+    replica.begin(None)
+    replica.catch_up(journal.version)
+    return replica, journal
+
+
+def commit(replica, journal, batch):
+    replica.change(batch)
+    journal.append(replica.version, batch, None)
+
+
+def test_acknowledged_batches_survive_kill_9_whole(tmp_path):
+    """Batch n adds two contacts, and a finding on each."""
+    arguments, acknowledged = (*HARBOUR, "--data", tmp_path / "data"), []
+
+    def feed(server):
+        with suppress(httpx.TransportError):
+            for n in count():
+                facts = f":x{n} a :Contact . :y{n} a :Contact ."
+                acknowledged.append(server.observe(f"hostile(x{n}) = true", f"hostile(y{n}) = true", add=facts))
+
+    with Server(*arguments) as server:
+        with pytest.raises(InputError, match="another server is using it"), claimed(tmp_path / "data"):
+            pass
+        feeder = threading.Thread(target=feed, args=[server])
+        feeder.start()
+        while len(acknowledged) < 15 and feeder.is_alive():
+            time.sleep(0.013)
+        workers = psutil.Process(server.process.pid).children()
+        server.process.kill()
+        feeder.join()
+    assert all(response.is_success for response in acknowledged)
+    with Server(*arguments) as server:
+        version = server.version
+        assert version - len(acknowledged) in (0, 1)
+        assert f"holds {version} changes" in server.greeting
+        sure = server.select("SELECT ?c { ?c a :Contact FILTER (mebn:probability(?c, :hostile, true) = 1) }")
+        assert {name.partition("#")[2] for (name,) in sure} == {f"{xy}{n}" for n in range(version) for xy in "xy"}
+        assert len(server.select("SELECT ?c { ?c a :Contact }")) == 4 + 2 * version
+    assert not [worker for worker in workers if worker.is_running() and worker.status() != psutil.STATUS_ZOMBIE]
+
+
+def random_step(rng):
+    device, step = rng.choice(["gps1", "imu1"]), rng.randrange(6)
+    sosa = f"[] sosa:observedProperty :selfTest ; sosa:hasFeatureOfInterest :{device} ; mebn:step {step} ; "
+    return rng.choice(
+        [
+            Step("observe", [f"selfTest({device}, {step}) = {rng.choice(['true', 'false'])}"]),
+            Step("observe", [f"working({device}, latest) = [true: {rng.random():.2f}, false: 0.5]"]),
+            Step("observe", f"entity,time,drift\nusv1,2026-03-01T0{rng.randrange(6, 9)}:10:00Z,{step * 2}", "table"),
+            Step("retract", [f"{rng.choice(['selfTest', 'working'])}({device}, 0..{step})"]),
+            Step("add", f"{sosa} sosa:hasSimpleResult false .", "turtle"),
+            Step(rng.choice(["add", "remove"]), f":usv1 :carries :{device} .", "turtle"),
+            Step("add", f":Kind{step} a owl:Class ; rdfs:subClassOf :Device .", "turtle"),
+        ]
+    )
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_checkpoints_and_failed_batches_leave_no_trace(tmp_path, seed):
+    """Beside a replica that is given only the batches that succeed, and never makes a checkpoint."""
+    rng = random.Random(seed)
+    (replica, journal), plain = started(tmp_path, ENDURANCE), started(tmp_path, ENDURANCE)[0]
+    for _ in range(25):
+        batch = [random_step(rng) for _ in range(rng.choice([1, 1, 2]))]
+        try:
+            commit(replica, journal, batch)
+        except ReasonerError:
+            replica.catch_up(journal.version)
+        else:
+            plain.change(batch)
+        if rng.random() < 0.2:
+            replica.renew()
+    nodes = ["working(gps1, 0..6)", "working(imu1, 0..6)", "mode(usv1, 6)"]
+    assert plain.version > 5
+    for kb in (replica.kb, started(tmp_path, ENDURANCE)[0].kb):
+        for as_of in (None, 2):
+            expected = [pytest.approx(dict(one), abs=1e-12) for one in plain.kb.ask(nodes, as_of=as_of)]
+            assert list(map(dict, kb.ask(nodes, as_of=as_of))) == expected
+        assert (kb.present, list(kb.sparql(EVERYTHING))) == (plain.kb.present, list(plain.kb.sparql(EVERYTHING)))
+
+
+def test_a_checkpoint_keeps_the_clock_and_the_derived_readings():
+    examples = HARBOUR[0].parents[3] / "examples"
+    kb = reasoner.load("threat", examples / "fleet.csv", examples / "log.csv")
+    copy = restored(checkpoint(kb))
+    for one in (kb, copy):
+        one.observe("leakAlarm(petrel, 2026-05-12T08:41:00Z) = true")
+    first, second = (reasoner.questions.threat(one) for one in (kb, copy))
+    assert (first.clock, first.now, kb.sources) == (second.clock, second.now, copy.sources)
+    assert first.threat == pytest.approx(second.threat, abs=1e-12)
+
+
+def test_a_start_replays_only_what_follows_the_checkpoint(tmp_path):
+    replica, journal = started(tmp_path, HARBOUR)
+    commit(replica, journal, HOSTILE)
+    replica.renew()
+    commit(replica, journal, [Step("observe", ["hostile(c4) = true"])])
+    with closing(sqlite3.connect(tmp_path / NAME, isolation_level=None)) as db:
+        db.execute("DELETE FROM changes WHERE version = 1")
+    assert [one["true"] for one in started(tmp_path, HARBOUR)[0].kb.ask(["hostile(c3)", "hostile(c4)"])] == [1, 1]
+
+
+def test_a_checkpoint_runs_no_code_and_is_not_needed(tmp_path):
+    class Touch:
+        def __reduce__(self):
+            return open, (str(tmp_path / "touched"), "w")
+
+    replica, journal = started(tmp_path, HARBOUR)
+    commit(replica, journal, HOSTILE)
+    journal.keep(1, replica.origin.basis, pickle.dumps(Touch()))
+    assert started(tmp_path, HARBOUR)[0].kb.ask("hostile(c3)")["true"] == 1
+    assert not (tmp_path / "touched").exists()
+
+
+def test_changes_are_replayed_on_edited_files_or_the_cause_is_named(tmp_path):
+    model, world = files = [tmp_path / path.name for path in HARBOUR]
+    for path, original in zip(files, HARBOUR, strict=True):
+        path.write_text(original.read_text())
+    replica, journal = started(tmp_path, files)
+    commit(replica, journal, HOSTILE)
+    replica.renew()
+
+    model.write_text(model.read_text().replace("0.3 + 0.15", "0.4 + 0.15"))
+    expected = dict(reasoner.load(*files).ask("danger(uuv1)", findings=["hostile(c3) = true"]))
+    assert dict(started(tmp_path, files)[0].kb.ask("danger(uuv1)")) == pytest.approx(expected)
+    world.write_text(world.read_text().replace(":c3", ":c7"))
+    with pytest.raises(InputError, match=r"(?s)change 1 in .* c3 is not a known entity.*Nothing is lost"):
+        started(tmp_path, files)
+    world.write_text(HARBOUR[1].read_text())
+    assert dict(started(tmp_path, files)[0].kb.ask("danger(uuv1)")) == pytest.approx(expected)
+
+
+def test_a_new_worker_agrees_with_the_others_though_a_file_was_edited(tmp_path, harbour):
+    (world := tmp_path / "world.ttl").write_text(HARBOUR[1].read_text())
+    first, journal = started(tmp_path, [HARBOUR[0], world])
+    first.keep()
+    world.write_text("")
+    second = Replica(Setup([str(HARBOUR[0]), str(world)]), journal, tmp_path)
+    second.begin(first.origin)
+    second.catch_up(0)
+    assert dict(second.kb.ask("danger(uuv1)")) == pytest.approx(dict(harbour.ask("danger(uuv1)")))
+
+
+@pytest.mark.parametrize(
+    ("damage", "cause"), [("PRAGMA user_version = 2", "format 2"), ("PRAGMA application_id = 7", "another program")]
+)
+def test_a_database_that_is_not_ours_is_refused(tmp_path, damage, cause):
+    Journal(tmp_path, is_durable=True).close()
+    with closing(sqlite3.connect(tmp_path / NAME)) as db:
+        db.execute(damage)
+    with pytest.raises(InputError, match=cause):
+        Journal(tmp_path, is_durable=True)
+
+
+def test_a_file_that_is_no_database_is_named(tmp_path):
+    (tmp_path / NAME).write_text("minutes of the meeting" * 10)
+    with pytest.raises(InputError, match=f"{NAME}: file is not a database"):
+        Journal(tmp_path, is_durable=True)
