@@ -31,7 +31,6 @@ class Closure:
         """Entail every triple of these properties and classes."""
         rules = self._in_order([rule for key in keys for rule in self.waiting.get(key, ())])
         for rule in rules:
-            self._ledger.protect(rule.head.key)
             self._writers[rule.head.key].append(rule)
             for at, atom in enumerate(rule.atoms):
                 self._readers[atom.key].append((rule, at))
@@ -67,7 +66,9 @@ class Closure:
                     self._apply(rule)
                     if done and self.size(key) > before:
                         due |= done
-        late = (rule for rule in rules if rule in due)
+        late = [rule for rule in rules if rule in due]
+        for rule in late:
+            self._ledger.protect(rule.head.key)
         self.add(
             [quad for rule in late for found, _ in rule.matches(self._store, {}) if (quad := rule.head.quad(found))]
         )
@@ -85,6 +86,7 @@ class Closure:
 
     def _apply(self, rule: Rule) -> None:
         head = rule.head
+        self._ledger.protect(head.key)
         if rule.is_transitive:
             where, functions = f"{head.subject} {head.predicate}+ {head.object}", None
         else:
@@ -109,6 +111,7 @@ class Closure:
         for quad in fresh:  # which grows
             for consequence in list(self._consequences(quad)):
                 if consequence not in store:
+                    self._ledger.protect(key_of(consequence))
                     store.add(consequence)
                     fresh.append(consequence)
         return fresh
@@ -127,6 +130,8 @@ class Closure:
                 self._store.remove(quad)
                 gone.append(quad)
         for quad in withdrawn:
+            if quad in self._store:
+                self._ledger.protect(key_of(quad))
             self._ledger.strike(quad)
         return gone
 
