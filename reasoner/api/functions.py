@@ -188,18 +188,20 @@ class _Calls:
 
     def answer(self) -> None:
         questions: dict[int | None, dict[tuple[str, Variable], _Question]] = defaultdict(lambda: defaultdict(_Question))
-        meanings: dict[tuple[Any, ...], tuple[int, int, int | None]] = {}
+        meanings: dict[tuple[str, int, Call], tuple[_Question, int, int]] = {}
+        arity = 0  # of the call before, which most calls share
         for function, call in self.new:
             try:
                 if function == "latest":
                     self._answers[function][call] = ox.Literal(Notation(self._situation.findings).latest())
                     continue
-                variable = self._variable(call)
-                shape = (function, *call[variable.arity :])
-                if shape not in meanings:
-                    meanings[shape] = self._meaning(function, variable, call[variable.arity + 1 :])
-                state, step, as_of = meanings[shape]
-                question = questions[as_of][function, variable]
+                if (meaning := meanings.get((function, arity, call[arity:]))) is None:
+                    variable = self._variable(call)
+                    arity = variable.arity
+                    if (meaning := meanings.get(shape := (function, arity, call[arity:]))) is None:
+                        state, step, as_of = self._meaning(function, variable, call[arity + 1 :])
+                        meaning = meanings[shape] = questions[as_of][function, variable], state, step
+                question, state, step = meaning
                 question.calls.append(call)
                 question.steps.append(step)
                 question.states.append(state)
@@ -296,7 +298,7 @@ class _Calls:
 def _text(term: Any) -> str:
     """A term as query results spell it."""
     text = str(term)
-    return plain(text) if text.endswith(("#integer>", "#decimal>", "#boolean>")) and text[0] == '"' else text
+    return plain(text) if text[0] == '"' and text.endswith(("#integer>", "#decimal>", "#boolean>")) else text
 
 
 def _measure(measure: str, variable: Variable, posteriors: Floats, states: Ints) -> list[Any]:
