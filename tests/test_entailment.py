@@ -198,7 +198,7 @@ def test_check_lists_what_the_rules_do_not_cover(write):
         {on(":a", "owl:hasValue true")} rdfs:subClassOf :Boat ."""
     notes = reasoner.check(write("m.ttl", VOCABULARY + HUNTERS + more + ":x a :Ship .")).notes
     assert [note.partition("the rules do not cover ")[2] for note in notes] == [
-        "'a value true SubClassOf Boat': a is random, and findings entail nothing",
+        "'a value true SubClassOf Boat': a states findings, which entail nothing",
         "'near only Ship SubClassOf Boat': facts alone do not show that something is 'near only Ship'",
         "'Hunter SubClassOf Ship and (carries some Sonar) and (length some decimal[> 50])': "
         "no value of carries is made up; no value of length is made up",

@@ -140,7 +140,7 @@ def _not_asserted(loaded: Loaded, quad: ox.Quad) -> str:
 
 
 def _file(source: Addition) -> Path | None:
-    is_text = isinstance(source, str) and _TURTLE.fullmatch(source) and not os.path.isfile(source)  # noqa: PTH113
+    is_text = isinstance(source, str) and (not source or _TURTLE.fullmatch(source)) and not os.path.isfile(source)  # noqa: PTH113
     return path_of(source) if isinstance(source, str | os.PathLike) and not is_text else None
 
 
@@ -151,7 +151,7 @@ def _read(loaded: Loaded, source: Addition, library: Library, faults: Faults) ->
         text = loaded.results[id(source)][1] if id(source) in loaded.results else source.as_turtle()
         library.read_text("the result", text)
     elif isinstance(source, str) and not path:
-        read_turtle(library, "the text", source, library.graph.prefixes)
+        read_turtle(library, "the text", source.removeprefix("\ufeff"), library.graph.prefixes)
     elif is_a(source, "rdflib", "Graph"):
         library.read_rdflib(source)  # type: ignore[arg-type]
     elif (tabular := as_table(source)) is not None:

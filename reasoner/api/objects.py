@@ -14,6 +14,8 @@ from reasoner.graph.quads import TYPE, known, node_of
 
 # owlready2 would import the Python module that this annotation names.
 _PYTHON_MODULE = "http://www.lesfleursdunormal.fr/static/_downloads/owlready_ontology.owl#python_module"
+# It would take these for a second kind of term, and complain.
+_DEPRECATED = frozenset(map(known, ["owl:DeprecatedClass", "owl:DeprecatedProperty"]))
 
 
 def object_view(loaded: Loaded) -> owlready2.Ontology:
@@ -37,6 +39,7 @@ def named_individuals(loaded: Loaded, quads: list[ox.Quad]) -> list[ox.Quad]:
 def as_ontology(quads: Iterable[ox.Quad], store: ox.Store, home: str | None) -> owlready2.Ontology:
     """One ontology in a world of its own. It has no imports, since owlready2 would fetch them."""
     body = [quad for quad in without_headers(quads, store) if quad.predicate.value != _PYTHON_MODULE]
+    body = [quad for quad in body if quad.object not in _DEPRECATED]
     triples = ox.serialize(dict.fromkeys([*declarations(body), *body]), format=ox.RdfFormat.N_TRIPLES) or b""
     ontology = owlready2.World().get_ontology(home or DEFAULT_NAMESPACE)
     return ontology.load(fileobj=io.BytesIO(triples), format="ntriples")

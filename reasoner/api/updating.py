@@ -48,12 +48,13 @@ class Edit:
 
 
 def apply(loaded: Loaded, edit: Edit) -> Loaded:
-    earlier = loaded.library.documents
+    earlier, tables = loaded.library.documents, loaded.entailment.tables
     changed = (None if _is_structural(loaded, edit) else _updated(loaded, edit)) or _rebuilt(loaded, edit)
     before, after = loaded.situation.findings.world, changed.situation.findings.world
     before.is_outdated = after is not before and after.graph is before.graph
-    # Added text has no place that is worth keeping, and a server may add millions.
+    # What came from no file has no place that is worth keeping, and a server may add millions.
     changed.library.documents = [one for one in changed.library.documents if one.path or one in earlier]
+    changed.entailment.tables = tables + (edit.tables if edit.table_files else [])
     files = list(dict.fromkeys(loaded.table_files + edit.table_files))
     return replace(changed, ends=_latest(loaded.ends + edit.ends), table_files=files, results=edit.results)
 

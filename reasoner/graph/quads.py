@@ -38,6 +38,8 @@ def is_blank(node: Node) -> bool:
 
 
 def name_of(node: Node) -> str:
+    if type(node) is ox.Literal and node.datatype == known("xsd:string"):
+        return str(node)
     return "an unnamed individual" if is_blank(node) else plain(str(node))
 
 

@@ -1,6 +1,7 @@
 """OWL 2 RL with datatype facets, as rules compiled from the ontology. No rule reads a finding."""
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 import pyoxigraph as ox
@@ -52,7 +53,8 @@ class Entailment:
             self.identity.merge(self.ledger)
             graph.aliases = {str(name): str(one) for name, one in self.identity.leaders.items() if name != one}
             vocabulary.refresh()
-        _check_units(vocabulary, library, findings, faults)
+        self._check_units = partial(_check_units, vocabulary, library, findings)
+        self._check_units(list(vocabulary.superproperties.targets), faults)
 
         program = Program(vocabulary, set(map(node_of, findings)), lambda name: _unit(library, name))
         Axioms(graph.store, program).compile()
@@ -101,6 +103,7 @@ class Entailment:
         return Change([quad for quad in came if quad not in both], [quad for quad in went if quad not in both])
 
     def check(self, change: Change, faults: Faults) -> None:
+        self._check_units({str(quad.predicate) for quad in change.came}, faults)
         self._limits.check_around(change.came, faults)
 
     def as_asserted(self, quad: ox.Quad) -> set[ox.Quad]:
@@ -169,9 +172,11 @@ def _unit(library: Library, name: str) -> str:
     return ""
 
 
-def _check_units(vocabulary: Vocabulary, library: Library, findings: Collection[str], faults: Faults) -> None:
+def _check_units(
+    vocabulary: Vocabulary, library: Library, findings: Collection[str], properties: Iterable[str], faults: Faults
+) -> None:
     """Entailment copies a number as it is, so it must not pass to a property with another unit."""
-    for p in filter(is_iri, list(vocabulary.superproperties.targets)):
+    for p in filter(is_iri, properties):
         for q in sorted(vocabulary.superproperties.reach(p) - {p}) if p not in findings else ():
             with faults.collect():
                 own, other = library.unit_of(p), library.unit_of(q)

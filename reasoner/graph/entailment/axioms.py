@@ -29,14 +29,15 @@ class Axioms:
         self._disjoint_properties()
         inclusions = list(self._inclusions())
         for inclusion in inclusions:
-            self._program.promise(*inclusion)
+            self._program.promises.note(*inclusion)
         self._domains_and_ranges()
         for inclusion in inclusions:
             self._program.include(*inclusion)
         self._disjoint_classes()
         self._keys()
-        for rule in self._instances(_SWRL_RULE):
-            self._program.uncovered.append((Axiom(("a SWRL rule",), (rule,)), "SWRL is not part of OWL"))
+        for position, rule in enumerate(self._instances(_SWRL_RULE), 1):
+            name = next(map(name_of, objects(self._store, rule, "rdfs:label")), position)
+            self._program.uncovered.append((Axiom(("SWRL rule", name), (rule,)), "SWRL is not part of OWL"))
 
     def _pairs(self, predicate: str | Node) -> list[tuple[Node, Node]]:
         quads = self._store.quads_for_pattern(None, known(predicate) if isinstance(predicate, str) else predicate, None)
@@ -105,7 +106,7 @@ class Axioms:
     def _reads_facts(self, links: list[Link], axiom: Axiom) -> bool:
         for link in links:
             if link.property in self._program.findings:
-                cause = f"{name_of(link.property)} is random, and findings entail nothing"
+                cause = f"{name_of(link.property)} states findings, which entail nothing"
                 self._program.uncovered.append((axiom, cause))
                 return False
         return True

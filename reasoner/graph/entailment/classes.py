@@ -4,7 +4,6 @@ As in the OWL 2 RL profile, the left side becomes conditions and the right side 
 different individuals, so what would make two of them the same is a limit instead.
 """
 
-from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from itertools import count, product
@@ -15,6 +14,7 @@ import pyoxigraph as ox
 
 from reasoner.graph.entailment.datatypes import Unsupported, identity, is_decided, membership
 from reasoner.graph.entailment.expressions import ANYTHING, NOTHING, Expression, Link, named
+from reasoner.graph.entailment.promises import Promises
 from reasoner.graph.entailment.rules import Atom, Axiom, Binding, Limit, Rule, Test, is_variable
 from reasoner.graph.literals import NUMERIC, WHOLE
 from reasoner.graph.quads import TYPE, Node, known, name_of
@@ -46,22 +46,14 @@ class Program:
     """The rules and limits so far, and the axioms that gave none or too few."""
 
     def __init__(self, vocabulary: Vocabulary, findings: Collection[Node], unit_of: Callable[[str], str]) -> None:
-        self._vocabulary, self.findings, self.unit_of = vocabulary, findings, unit_of
+        self.findings, self.unit_of = findings, unit_of
         self.rules: list[Rule] = []
         self.limits: list[Limit] = []
         self.uncovered: list[tuple[Axiom, str]] = []
         self.unwitnessed: list[tuple[Axiom, str]] = []  # they say that some value exists, as most definitions do
         self._fresh = (ox.Variable(f"v{n}") for n in count())
-        self._promised: dict[str, list[tuple[Expression, Expression, Axiom]]] = defaultdict(list)
+        self.promises = Promises(vocabulary)
         self._relied_on: list[Axiom] = []
-
-    def promise(self, left: Expression, right: Expression, axiom: Axiom) -> None:
-        """Note what a named class's members are, though no triple will show it: that each carries some sonar."""
-        if right.kind == "and":
-            for part in right.parts:
-                self.promise(left, part, axiom)
-        elif left.kind == "class" and left != ANYTHING and right.kind not in ("class", "one", "unknown"):
-            self._promised[_as_some(right).kind].append((left, _as_some(right), axiom))
 
     def include(self, left: Expression, right: Expression, axiom: Axiom) -> None:
         for body in self._bodies(left, X, axiom):
@@ -98,7 +90,6 @@ class Program:
         return found + (self._promisers(left, who) if left.kind == "or" else [])
 
     def _sufficient(self, left: Expression, who: Node, unit: str = "") -> list[Body]:
-        left = _as_some(left)
         if left.is_data:
             return [(Test((who,), membership(left, unit)),)]
         if left.kind == "class":
@@ -114,7 +105,7 @@ class Program:
                 raise Unsupported(f"its unions multiply out to more than {ALTERNATIVES:,} rules")
             return [sum(bodies, ()) for bodies in product(*choices)]
         if left.link.property in self.findings:
-            raise Unsupported(f"{name_of(left.link.property)} is random, and findings entail nothing")
+            raise Unsupported(f"{name_of(left.link.property)} states findings, which entail nothing")
         if left.kind == "Self":
             return [*promisers, (edge(left.link, who, who),)]
         if left.kind == "some":
@@ -124,20 +115,9 @@ class Program:
         raise Unsupported(f"facts alone do not show that something is '{left}'" if left.kind != "unknown" else "")
 
     def _promisers(self, wanted: Expression, who: Node) -> list[Body]:
-        """The classes whose members are in an expression by the word of another axiom."""
-        found = [one for one in self._promised.get(wanted.kind, ()) if self._is_within(one[1], wanted)]
-        self._relied_on += [axiom for _, _, axiom in found]
-        return [(Atom(who, TYPE, kind.terms[0]),) for kind in dict.fromkeys(kind for kind, _, _ in found)]
-
-    def _is_within(self, inner: Expression, outer: Expression) -> bool:
-        if outer in (inner, ANYTHING):
-            return True
-        if inner.kind == outer.kind == "class":
-            return str(outer.terms[0]) in self._vocabulary.superclasses.reach(str(inner.terms[0]))
-        if inner.kind == outer.kind == "some" and inner.link.is_turned == outer.link.is_turned:
-            above = self._vocabulary.superproperties.reach(str(inner.link.property))
-            return str(outer.link.property) in above and self._is_within(inner.parts[0], outer.parts[0])
-        return False
+        found = self.promises.kept_by(wanted)
+        self._relied_on += found.values()
+        return [(Atom(who, TYPE, kind),) for kind in found]
 
     def conclude(self, body: Body, who: Node, right: Expression, axiom: Axiom, being: str, unit: str = "") -> None:
         """`being` says in words what the body makes of `who`, for a complaint."""
@@ -168,7 +148,7 @@ class Program:
         elif right.kind == "some" and filler.kind == "one" and len(filler.terms) == 1:
             self.rule(body, edge(link, who, filler.terms[0]), axiom)
         elif link.property in self.findings:
-            raise Unsupported(f"{name_of(link.property)} is random, and findings entail nothing")
+            raise Unsupported(f"{name_of(link.property)} states findings, which entail nothing")
         elif right.kind == "only":
             unit = self.unit_of(str(link.property))
             self.conclude((*body, edge(link, who, value)), value, filler, axiom, f"{STATED} {a(filler)}", unit)
@@ -267,11 +247,6 @@ def a(expression: Expression) -> str:
     """An expression as a noun."""
     text = str(expression)
     return f"{'an' if text[0] in 'AEIO' else 'a'} {text}" if expression.kind == "class" else f"'{text}'"
-
-
-def _as_some(expression: Expression) -> Expression:
-    is_some = expression.kind == "min" and expression.number == 1
-    return expression._replace(kind="some", number=0) if is_some else expression
 
 
 def _needs_a_value(right: Expression) -> bool:

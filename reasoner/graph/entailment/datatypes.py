@@ -2,6 +2,7 @@
 
 import operator
 import re
+import sys
 from collections.abc import Callable, Hashable
 from contextlib import suppress
 from decimal import Decimal
@@ -66,7 +67,7 @@ def identity(node: Node) -> Hashable:
 def spellings(node: Node) -> list[Node]:
     """The ways in which the store may hold a term's value."""
     family, value = value_of(node)
-    if family != "number" or not np.isfinite(float(value)):
+    if family != "number" or not abs(value) < sys.float_info.max:
         return [node]
     text = f"{Decimal(repr(value)):f}"
     forms = [(text, kind) for kind in ("decimal", "double", "float")]

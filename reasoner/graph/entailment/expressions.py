@@ -163,11 +163,12 @@ class Reader:
                 return Expression("some", (_one_of([value]),), link=link)
             if predicate == known("owl:hasSelf"):
                 return Expression("Self", link=link)
-            if predicate in _COUNTS and (count := number(name_of(value))) >= 0 and count.is_integer():
+            if predicate in _COUNTS and (count := number(value.value)) >= 0 and count.is_integer():
                 filler = said.get(known("owl:onClass"), said.get(known("owl:onDataRange"), THING))
-                return Expression(_COUNTS[predicate], (self.expression(filler),), link=link, number=int(count))
+                kind, least = ("some", 0) if (_COUNTS[predicate], count) == ("min", 1) else (_COUNTS[predicate], count)
+                return Expression(kind, (self.expression(filler),), link=link, number=int(least))
         return UNKNOWN
 
 
 def _one_of(members: list[Node]) -> Expression:
-    return UNKNOWN if any(map(is_blank, members)) else Expression("one", terms=tuple(sorted(members, key=str)))
+    return UNKNOWN if any(map(is_blank, members)) else Expression("one", terms=tuple(sorted(set(members), key=str)))
