@@ -144,6 +144,29 @@ def test_a_change_that_fails_changes_nothing(harbour, verb, text, message):
         harbour.ask("hostile(c8)")
 
 
+def test_one_fact_replaces_another(harbour, write):
+    harbour.add(":inArea a owl:FunctionalProperty . :sound a :Area .")
+    harbour.add(
+        ":c1 :inArea :sound ; :speed 2 ; a :Contact .", replacing=":c1 :inArea :bay ; :speed 18.5 ; a :Contact ."
+    )
+    world = (
+        HARBOUR[1].read_text().replace(":inArea :bay ; :speed 18.5", ":inArea :sound ; :speed 2") + ":sound a :Area ."
+    )
+    assert harbour_answers(harbour) == pytest.approx(harbour_answers(reasoner.load(HARBOUR[0], write("w.ttl", world))))
+    harbour.add(':speed mebn:bands "slow < 1 <= fast" .', replacing=':speed mebn:bands "slow < 12 <= fast" .')
+    assert harbour.ask("speed(c1)")["fast"] == 1
+
+
+def test_a_newcomer_with_a_lifetime(model):
+    crowd = fragment("?v a :Boat . OPTIONAL { ?c :near ?v }", "b(?v, t) ~ noisy_or(0; a(?c, t): 1)")
+    kb = model(":x a :Boat .", crowd, fragment("?c a :Ship", "a(?c, t) ~ uniform"))
+    assert [one[True] for one in kb.ask(["b(x, 0..3)"])] == [0, 0, 0, 0]
+    kb.add(":s a :Ship ; :near :x ; mebn:from 1 .")
+    assert [one[True] for one in kb.ask(["b(x, 0..3)"])] == [0, 0.5, 0.5, 0.5]
+    kb.add(":s mebn:until 2 .")
+    assert [one[True] for one in kb.ask(["b(x, 0..3)"])] == [0, 0.5, 0.5, 0]
+
+
 def test_a_fact_that_is_also_entailed_stays(harbour):
     harbour.add(":c2 a :Contact .")
     harbour.remove(":c2 a :Contact .")

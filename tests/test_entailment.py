@@ -81,6 +81,12 @@ def test_data_ranges(model, data, inside, outside):
     assert members(model(schema, values), ":Boat") == members(changed, ":Boat") == {f"x{n}" for n in range(len(inside))}
 
 
+def test_a_rank_may_be_text(model):
+    grades = ':Grade owl:oneOf ( :Good :Poor ) . :Poor mebn:rank "1" . :Good mebn:rank "2" .'
+    kb = model(grades, ":grade a owl:ObjectProperty ; rdfs:range :Grade .", fragment("", "grade() ~ uniform"))
+    assert list(kb.ask("grade()")) == ["Poor", "Good"]
+
+
 def test_inverse_expressions_and_self(model):
     kb = model(
         f"{on('[ owl:inverseOf :near ]', 'owl:someValuesFrom :Ship')} rdfs:subClassOf :Boat .",

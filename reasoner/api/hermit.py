@@ -78,7 +78,8 @@ def _by_value(node: Node) -> Node:
 def _all_different(entities: list[Node]) -> list[ox.Quad]:
     if len(entities) < 2:
         return []
-    axiom, cells = ox.BlankNode(), [*(ox.BlankNode() for _ in entities), known("rdf:nil")]
+    axiom = ox.BlankNode()
+    cells: list[Node] = [*(ox.BlankNode() for _ in entities), known("rdf:nil")]
     quads = [ox.Quad(axiom, TYPE, known("owl:AllDifferent")), ox.Quad(axiom, known("owl:distinctMembers"), cells[0])]
     for entity, (cell, rest) in zip(entities, pairwise(cells), strict=True):
         quads += [ox.Quad(cell, known("rdf:first"), entity), ox.Quad(cell, known("rdf:rest"), rest)]

@@ -111,7 +111,7 @@ class KnowledgeBase:
 
     def retract(self, node: str) -> None:
         """Remove every finding on a node, or on a range of steps."""
-        from reasoner.api.changes import retracted
+        from reasoner.api.retracting import retracted
 
         with self._lock:
             nodes = self._notation.nodes(node)
@@ -120,23 +120,23 @@ class KnowledgeBase:
                 raise FindingError(f"there is no finding on {node}")
             self._adopt(retracted(self._loaded, nodes, rows))
 
-    def add(self, facts: "Addition") -> None:
+    def add(self, facts: "Addition", *, replacing: "Addition | None" = None) -> None:
         """Add facts: a question's result, a file, a table, an rdflib Graph, or Turtle with the loaded prefixes.
 
         Entailment, the network and the answers follow, and the findings and the clock stay. If the facts would be
-        inconsistent, or leave a finding without its node, nothing changes.
+        inconsistent, or leave a finding without its node, nothing changes. `replacing` is removed in the same change.
         """
-        from reasoner.api.changes import added
+        from reasoner.api.changes import changed
 
         with self._lock:
-            self._adopt(added(self._loaded, facts))
+            self._adopt(changed(self._loaded, [facts], [] if replacing is None else [replacing]))
 
     def remove(self, facts: "Addition") -> None:
         """Withdraw asserted facts, given as for `add`, with all that only they entail."""
-        from reasoner.api.changes import removed
+        from reasoner.api.changes import changed
 
         with self._lock:
-            self._adopt(removed(self._loaded, facts))
+            self._adopt(changed(self._loaded, [], [facts]))
 
     def _adopt(self, loaded: Loaded) -> None:
         self._loaded, self._situation, self._findings = loaded, loaded.situation, loaded.situation.findings

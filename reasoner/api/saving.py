@@ -110,7 +110,7 @@ def _clocks(findings: Findings, name: str) -> Iterator[str]:
 def _own_triples(loaded: Loaded) -> Iterator[ox.Quad]:
     """The asserted ones, but for the package's."""
     entailment, store = loaded.entailment, loaded.library.graph.store
-    shipped = set(counterparts(imported(loaded.library), store, entailment.ledger, entailment.identity.renamed)[0])
+    shipped = set(counterparts(imported(loaded.library), store, entailment)[0])
     return without_headers((quad for quad in entailment.ledger if quad not in shipped), store)
 
 

@@ -41,6 +41,7 @@ class Edit:
     readings: list[Readings] = field(default_factory=list)  # from tables
     retracted: Ints = field(default_factory=lambda: np.empty(0, np.int64))  # rows of the log
     is_retraction: bool = False  # only findings go
+    has_named_entities: bool = False  # a table's rows have, which the vocabulary has noted
     tables: list[Table] = field(default_factory=list)
     ends: list[End] = field(default_factory=list)
     table_files: list[Path] = field(default_factory=list)
@@ -69,10 +70,8 @@ def _latest(ends: list[End]) -> list[End]:
 
 def _is_structural(loaded: Loaded, edit: Edit) -> bool:
     """Whether an edit may change the rules or the theory."""
-    store, settings = loaded.library.graph.store, edit.library.settings
-    if {key: one for key, one in settings.items() if one} != {
-        k: one for k, one in loaded.library.settings.items() if one
-    }:
+    store, before, after = loaded.library.graph.store, loaded.library.settings, edit.library.settings
+    if any(before.get(setting, []) != after.get(setting, []) for setting in before.keys() | after.keys()):
         return True
 
     def is_new_term(quad: ox.Quad) -> bool:

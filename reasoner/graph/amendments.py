@@ -1,7 +1,7 @@
 """Reading a document beside those that are loaded, and finding its triples among theirs."""
 
 from collections import defaultdict, deque
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from copy import copy
 from functools import cache
 from pathlib import Path
@@ -9,6 +9,7 @@ from pathlib import Path
 import pyoxigraph as ox
 
 from reasoner.graph.documents import Library
+from reasoner.graph.entailment import Entailment
 from reasoner.graph.quads import TYPE, Node, described, is_blank, known
 from reasoner.graph.readings import OBSERVATION_PROPERTIES, RESULT_PROPERTIES, Signature
 from reasoner.graph.store import Graph
@@ -113,13 +114,12 @@ class _Shapes:
         return shapes[root]
 
 
-def counterparts(
-    given: ox.Store, store: ox.Store, asserted: Container[ox.Quad], renamed: Callable[[ox.Quad], ox.Quad]
-) -> tuple[list[ox.Quad], list[ox.Quad]]:
+def counterparts(given: ox.Store, store: ox.Store, entailment: Entailment) -> tuple[list[ox.Quad], list[ox.Quad]]:
     """The store's triples that say what some others do, and those of the others that have none.
 
     A blank node has another label in every document, so it is known by what is said of it.
     """
+    asserted, renamed = entailment.ledger, entailment.identity.renamed
     numbers, merged = Numbering[object](), ox.Store()
     merged.extend(map(renamed, given))
     theirs, ours = _Shapes(merged, lambda _: True, numbers), _Shapes(store, asserted.__contains__, numbers)

@@ -24,7 +24,7 @@ def without_headers(quads: Iterable[ox.Quad], store: ox.Store) -> Iterator[ox.Qu
     nameless = {quad.subject for quad in store.quads_for_pattern(None, TYPE, ONTOLOGY) if is_blank(quad.subject)}
     for quad in quads:
         predicate = quad.predicate
-        if predicate in CARDINALITIES:  # the store has made it an xsd:integer
+        if predicate in CARDINALITIES and isinstance(quad.object, ox.Literal):  # the store has made it an xsd:integer
             count = ox.Literal(quad.object.value, datatype=known("xsd:nonNegativeInteger"))
             yield ox.Quad(quad.subject, predicate, count)
         elif not (

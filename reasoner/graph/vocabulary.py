@@ -10,7 +10,7 @@ from typing import Generic, TypeVar
 import pyoxigraph as ox
 
 from reasoner.graph.package import is_shipped
-from reasoner.graph.quads import TYPE, has, known
+from reasoner.graph.quads import TYPE, Node, has, known
 from reasoner.graph.store import Graph
 from reasoner.graph.terms import MEBN, iri, is_built_in, is_iri, namespace, number, plain
 from reasoner.model.errors import ReasonerError, listing, suggest
@@ -161,7 +161,7 @@ def reach(sources: Iterable[T], onward: Callable[[T], Iterable[T]]) -> set[T]:
     return found
 
 
-def both_ways(pairs: list[tuple[str, ...]]) -> list[tuple[str, ...]]:
+def both_ways(pairs: list[tuple[T, ...]]) -> list[tuple[T, ...]]:
     return pairs + [pair[::-1] for pair in pairs]
 
 
@@ -187,8 +187,9 @@ class Vocabulary:
         self.inverses = Links(both_ways(graph.pairs("owl:inverseOf")))
         self.domains, self.ranges = Links(graph.pairs("rdfs:domain")), Links(graph.pairs("rdfs:range"))
         self.enumerations = Links(graph.pairs(f"owl:oneOf{members}"))
-        self.ranks = {state: number(rank) for state, rank in graph.pairs("mebn:rank")}
-        self.values = {state: number(value) for state, value in graph.pairs("mebn:value")}
+        # Protégé saves a number as text, unless its datatype is picked.
+        self.ranks = {state: number(rank.strip('"')) for state, rank in graph.pairs("mebn:rank")}
+        self.values = {state: number(value.strip('"')) for state, value in graph.pairs("mebn:value")}
 
     def _read_declarations(self) -> None:
         graph = self.graph
@@ -212,7 +213,7 @@ class Vocabulary:
             self.__dict__.pop("model_parts", None)
         if "entities" not in self.__dict__:
             return
-        nodes = {quad.subject for quad in quads}
+        nodes: set[Node] = {quad.subject for quad in quads}
         nodes.update(quad.object for quad in quads if str(quad.predicate) in self.object_properties)
         for term, node in ((str(node), node) for node in nodes if type(node) is ox.NamedNode):
             if term in self.declared_properties or term in self.declared_classes:

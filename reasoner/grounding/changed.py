@@ -8,7 +8,7 @@ import pyoxigraph as ox
 from reasoner.graph.aliases import with_leading_names
 from reasoner.graph.entailment import Change
 from reasoner.graph.outline import Statement, outline, reads_any_class
-from reasoner.graph.quads import TYPE, Node, node_of
+from reasoner.graph.quads import TYPE, Node, has, node_of
 from reasoner.graph.store import Graph
 from reasoner.language.context import Context
 
@@ -31,6 +31,16 @@ class Changed:
         now = sum(1 for subject in subjects for _ in store.quads_for_pattern(subject, quads[0].predicate, None))
         return now == len(quads) and not any(quad in self._went for quad in quads)
 
+    def is_only_of_newcomers(self, *names: str) -> bool:
+        """Whether the entities whose values of some properties have changed were not in the graph before."""
+        store = self._graph.store
+        came = {quad for quads in self.quads.values() for quad in quads if quad not in self._went}
+        return not any(
+            has(self._went, *pattern) or not came.issuperset(store.quads_for_pattern(*pattern))
+            for entity in {quad.subject for name in names for quad in self.quads.get(name, ())}
+            for pattern in ((entity, None, None), (None, None, entity))
+        )
+
     def values(self, context: Context, variable: str) -> set[Node] | None:
         """Entities that include the variable's value in each solution that came or went. None if that may be any."""
         pattern = with_leading_names(context.pattern, self._graph, context.prefixes)
@@ -42,7 +52,8 @@ class Changed:
             if quads := self._matching(statement):
                 if not statement.is_plain or variable not in context.anchored:
                     return None
-                ends = {statement.subject: {q.subject for q in quads}, statement.object: {q.object for q in quads}}
+                ends: dict[str, set[Node]] = {statement.subject: {quad.subject for quad in quads}}
+                ends[statement.object] = {quad.object for quad in quads}
                 if (reached := self._reach(ends, holding, f"?{variable}")) is None:
                     return None
                 found |= reached

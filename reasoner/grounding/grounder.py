@@ -8,7 +8,7 @@ import numpy as np
 
 from reasoner.engine.inference import Engine, Settings
 from reasoner.engine.structure import find_cycle
-from reasoner.graph.vocabulary import Links, reach
+from reasoner.graph.vocabulary import reach
 from reasoner.grounding.distributions import Distributions
 from reasoner.grounding.frame import Frame
 from reasoner.grounding.terms import Terms
@@ -96,7 +96,7 @@ class Grounder:
 
         The forgotten nodes stay in the network, where no question reaches them. False if starting again is better.
         """
-        seeds = [np.empty(0, np.int64)]
+        seeds: list[Ints] = [np.empty(0, np.int64)]
         for resident, subjects in stale.items():
             if resident.variable in self._index:
                 steps = int(self.network.step.values.max()) + 1 if resident.variable.timed else 1
@@ -108,7 +108,10 @@ class Grounder:
         self._forgotten |= below
         if len(self._forgotten) > max(len(self.network) // 2, _FEW_FORGOTTEN):
             return False
-        for variable, some in Links(filter(None, map(self.identify, below))).targets.items():
+        keys_of: dict[Variable, list[int]] = defaultdict(list)
+        for variable, key in filter(None, map(self.identify, below)):
+            keys_of[variable].append(key)
+        for variable, some in keys_of.items():
             self._index[variable].put(np.array(some), np.full(len(some), -1))
         for resident, batches in list(self._waiting.items()):
             nodes, keys = map(np.concatenate, zip(*batches, strict=True))

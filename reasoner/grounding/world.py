@@ -11,7 +11,7 @@ import pyoxigraph as ox
 from reasoner.graph.aliases import with_leading_names
 from reasoner.graph.readings import OBSERVATION_PROPERTIES
 from reasoner.graph.store import UNBOUND
-from reasoner.graph.terms import is_iri, is_literal, plain
+from reasoner.graph.terms import iri, is_iri, is_literal, plain
 from reasoner.graph.vocabulary import Vocabulary
 from reasoner.grounding.lifetimes import Lifetimes
 from reasoner.language import syntax as s
@@ -72,9 +72,10 @@ class World:
                 stale |= {resident: subjects for resident in fragment.residents if resident.head == head}
         touched = self._facts_read.intersection(changed.quads)
         other = {name for name in touched if not changed.only_fills_gaps(name)}
+        are_lives_kept = changed.is_only_of_newcomers(iri("mebn:from"), iri("mebn:until"))
         for resident in self.theory.residents:
             reads_other = any(isinstance(node, s.Fact) and node.property in other for node in resident.nodes)
-            if reads_other or (lives is not self.lives and resident.variable.timed):
+            if reads_other or (resident.variable.timed and not are_lives_kept):
                 stale[resident] = None
         is_derived_anew = any(changed.values(formula.fragment.context, "") is None for formula in self.bindings)
         if stale or is_derived_anew or touched or lives is not self.lives:

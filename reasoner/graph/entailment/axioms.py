@@ -178,16 +178,16 @@ class Axioms:
         read, store = self._read.expression, self._store
         for node, above in self._pairs("rdfs:subClassOf"):
             yield _inclusion(read(node), read(above), node, known("rdfs:subClassOf"))
-        same = [(node, "owl:equivalentClass", read(other)) for node, other in self._pairs("owl:equivalentClass")]
+        same = [(node, known("owl:equivalentClass"), read(other)) for node, other in self._pairs("owl:equivalentClass")]
         for node, members in self._pairs("owl:disjointUnionOf"):
-            same.append((node, "owl:disjointUnionOf", Expression("or", tuple(map(read, items(store, members))))))
+            same.append((node, known("owl:disjointUnionOf"), Expression("or", tuple(map(read, items(store, members))))))
         for predicate in CONSTRUCTORS:
             own = (node for node, _ in self._pairs(predicate) if not is_blank(node))
-            same += [(node, f"owl:{name_of(predicate)}", self._read.construction(node)) for node in own]
+            same += [(node, predicate, self._read.construction(node)) for node in own]
         for node, predicate, other in same:
             if not (read(node).is_data or other.is_data):
-                yield _inclusion(read(node), other, node, known(predicate))
-                yield _inclusion(other, read(node), node, known(predicate))
+                yield _inclusion(read(node), other, node, predicate)
+                yield _inclusion(other, read(node), node, predicate)
         for kind in sorted(
             {quad.subject for c in CONSTRUCTORS for quad in store.quads_for_pattern(None, c, None)}, key=str
         ):

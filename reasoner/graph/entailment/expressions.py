@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pyoxigraph as ox
 
 from reasoner.graph.quads import TYPE, Node, has, is_blank, items, known, name_of, objects
-from reasoner.graph.terms import XSD, number
+from reasoner.graph.terms import XSD, number, plain
 
 DEPTH = 50
 THING, NOTHING = known("owl:Thing"), known("owl:Nothing")
@@ -163,7 +163,7 @@ class Reader:
                 return Expression("some", (_one_of([value]),), link=link)
             if predicate == known("owl:hasSelf"):
                 return Expression("Self", link=link)
-            if predicate in _COUNTS and (count := number(value.value)) >= 0 and count.is_integer():
+            if predicate in _COUNTS and (count := number(plain(str(value)))) >= 0 and count.is_integer():
                 filler = said.get(known("owl:onClass"), said.get(known("owl:onDataRange"), THING))
                 kind, least = ("some", 0) if (_COUNTS[predicate], count) == ("min", 1) else (_COUNTS[predicate], count)
                 return Expression(kind, (self.expression(filler),), link=link, number=int(least))

@@ -31,7 +31,7 @@ class Identity:
             else:
                 axiom = Axiom((name_of(quad.subject), "SameAs", name_of(quad.object)), (quad.subject, SAME_AS))
                 self.uncovered.append((axiom, "owl:sameAs is for individuals. State an equivalence instead"))
-        links = Links(both_ways([(quad.subject, quad.object) for quad in self._stated]))
+        links = Links[Node](both_ways([(quad.subject, quad.object) for quad in self._stated]))
         states = {*vocabulary.ranks, *chain(*vocabulary.enumerations.targets.values())}
 
         def precedence(name: Node) -> tuple[bool, bool, bool, str]:

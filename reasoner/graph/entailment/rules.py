@@ -34,10 +34,8 @@ class Atom(NamedTuple):
 
     def quad(self, binding: Binding) -> ox.Quad | None:
         """None if its subject would be a literal."""
-        subject = binding.get(self.subject, self.subject)
-        if type(subject) is ox.Literal:
-            return None
-        return ox.Quad(subject, self.predicate, binding.get(self.object, self.object))
+        atom = self.given(binding)
+        return None if type(atom.subject) is ox.Literal else ox.Quad(*atom)
 
     def bind(self, quad: ox.Quad) -> Binding | None:
         """What makes it a triple with the same key, if anything does."""
