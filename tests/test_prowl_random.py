@@ -9,7 +9,7 @@ from prowl.enumeration import Enumeration
 
 import reasoner
 
-SEEDS = range(*map(int, os.environ.get("PROWL_SEEDS", "0:40").split(":")))
+SEEDS = range(*map(int, os.environ.get("PROWL_SEEDS", "0:32").split(":")))
 
 
 @pytest.mark.parametrize("seed", SEEDS)

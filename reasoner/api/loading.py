@@ -112,7 +112,7 @@ def assemble(
 
     loaded = build(library, sheets, options, faults, gate, settings, lambda world: (Findings(world, seconds), None))
     loaded.table_files = [table.resolve() for table in tabulars if isinstance(table, Path)]
-    loaded.notes += unbbayes.notes
+    loaded.notes += unbbayes.notes(loaded.situation.findings)
     return loaded
 
 

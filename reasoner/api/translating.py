@@ -1,5 +1,6 @@
 """Loading UnBBayes' files: a library that holds a PR-OWL theory gives way to one that holds its translation."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from reasoner.graph.entailment import Entailment
 from reasoner.graph.store import Graph
 from reasoner.graph.terms import PREFIXES, plain
 from reasoner.graph.vocabulary import Vocabulary
+from reasoner.grounding.findings import Findings
+from reasoner.grounding.known import unproved
 from reasoner.language.prowl.assertions import read_assertions
 from reasoner.language.prowl.dialects import UPPER, Version1, Version2
 from reasoner.language.prowl.mtheory import MTheory
@@ -21,11 +24,11 @@ _TRANSLATED = ", translated"
 
 @dataclass
 class UnBBayesFiles:
-    """Collects the side files of one load. `notes` are for every load, and `check` adds to them."""
+    """Collects the side files of one load."""
 
     faults: Faults
     is_checking: bool
-    notes: list[str] = field(default_factory=list)
+    _notes: list[str] = field(default_factory=list)
     _layouts: list[Layout] = field(default_factory=list)
     _findings: list[Path] = field(default_factory=list)
 
@@ -50,19 +53,22 @@ class UnBBayesFiles:
             return library
         from reasoner.language.prowl.translation import Writer
 
-        theory = self._theory(library, *roots.popitem())
+        root, kind = roots.popitem()
+        holder = _holder(library, root)
+        theory = self._theory(library, holder, root, kind)
         translation = Writer(theory).translation()
-        self.notes += theory.notes + translation.remarks * self.is_checking
+        self._notes += theory.notes
         if self.is_checking:
+            self._notes += translation.remarks
             self.faults.errors += map(ModelError, translation.refusals.values())
         elif translation.refusals:
-            cause = f"{listing(translation.refusals)} cannot be translated, so whatever needs them is refused"
-            self.notes.append(f"{theory.source}: {cause}. `reasoner check` says why")
+            names, first = listing(translation.refusals), next(iter(translation.refusals.values()))
+            self._notes.append(f"whatever needs {names} is refused, and `reasoner check` lists each cause. {first}")
 
         result = Library(Graph(), self.faults)
         result.read_text(theory.source + _TRANSLATED, translation.turtle)
-        for document in filter(_is_in_our_language, library.documents):
-            result.read(document.path or Path(document.name))
+        for path in _companions(library, holder, kind):
+            result.read(path)
         result.resolve_imports()
         if self.is_checking:  # each is reported once, above, and not again by all that needs it
             result.graph.update("DELETE WHERE { ?node mebn:refusal ?cause }")
@@ -72,10 +78,10 @@ class UnBBayesFiles:
         result.documents += [Document(str(path), path) for path in read if path not in kept]
         return result
 
-    def _theory(self, library: Library, root: str, kind: str) -> MTheory:
-        holder = next(
-            (d for d in library.documents if "hasMFrag" in d.text and plain(root) in d.text), library.documents[0]
-        )
+    def notes(self, findings: Findings) -> list[str]:
+        return self._notes + (list(unproved(findings)) if self.is_checking and not self.faults.errors else [])
+
+    def _theory(self, library: Library, holder: Document, root: str, kind: str) -> MTheory:
         vocabulary = Vocabulary(library.graph)
         if kind == _CLASSES[0]:
             theory = Version1(vocabulary, root, holder.name).read()
@@ -98,6 +104,20 @@ def translation_in(library: Library) -> str | None:
     return first.text if first.path is None and first.name.endswith(_TRANSLATED) else None
 
 
-def _is_in_our_language(document: Document) -> bool:
-    """Such as an MFrag that overrides a translated one, or a file of observations."""
-    return bool(document.path) and any(PREFIXES[prefix] in document.text for prefix in ("mebn", "sosa"))
+def _holder(library: Library, root: str) -> Document:
+    """The document with the theory. An rdflib graph has no text to search."""
+    holders = (one for one in library.documents if "hasMFrag" in one.text and plain(root) in one.text)
+    return next(holders, None) or min(library.documents, key=lambda one: one.path is not None)
+
+
+def _companions(library: Library, holder: Document, kind: str) -> Iterator[Path]:
+    """The documents to load beside the translation, such as overriding MFrags. PR-OWL 2 has read plain assertions."""
+    own = holder.closure()
+    for document in (document for document in library.documents if document not in own):
+        is_ours = any(PREFIXES[prefix] in document.text for prefix in ("mebn", "sosa"))
+        is_apart = holder not in document.closure()
+        if not document.path or (is_ours and not is_apart):
+            cause = "Export the theory with `reasoner export`, and load this with the translation"
+            raise InputError(f"{document.name} cannot be loaded with a PR-OWL theory. {cause}")
+        if is_ours or (is_apart and kind == _CLASSES[0]):
+            yield document.path

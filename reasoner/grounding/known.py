@@ -1,12 +1,13 @@
 """The findings that contexts read through mebn:known. They are part of the network's structure."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from reasoner.grounding.findings import Findings
 from reasoner.grounding.world import split
+from reasoner.model.errors import listing
 
 if TYPE_CHECKING:
     from reasoner.grounding.situation import Intervention
@@ -28,3 +29,14 @@ def reveal(findings: Findings, as_of: int | None = None, do: Iterable["Intervent
             world.forget_solutions()
             for pattern in patterns:
                 pattern.rows = rows
+
+
+def unproved(findings: Findings) -> Iterator[str]:
+    """Notes on the findings that no MFrag with mebn:known applies to, as they then bear on none of its parents."""
+    world = findings.world
+    for variable, _, keys in findings.by_variable(findings.in_force()) if world.theory.known else ():
+        refining = [i for i, resident in enumerate(variable.residents) if resident.fragment.context.known]
+        keys = np.unique(keys[~np.isin(world.definers(variable, split(keys)[0]), refining)])
+        if refining and len(keys):
+            nodes, fragment = listing(world.node_names(variable, keys)), variable.residents[refining[0]].fragment
+            yield f"the findings do not prove the context of {fragment.name}, so its parents get no evidence from {nodes}"

@@ -51,12 +51,11 @@ class Condition:
         self._joins = list(self._all_joins())
 
     def _parent(self, mention: Mention) -> str:
+        """A name in its exact case wins, be it a parent's or a variable's."""
         names = [parent.node for parent in self._parents.node.parents]
-        return (
-            ""
-            if f"?{mention.name}" in self._parents.types and mention.name not in names
-            else spelt(mention.name, names) or ""
-        )
+        if mention.name not in names and f"?{mention.name}" in self._parents.types:
+            return ""
+        return spelt(mention.name, names) or ""
 
     def _variable(self, mention: Mention) -> str:
         return "" if self._parent(mention) else spelt(f"?{mention.name}", self._parents.types) or ""

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypeAlias
 from reasoner.model.errors import FindingError, ReasonerError, listing, suggest
 
 BOOLEAN = ("true", "false", "absurd")
+_MOST_ENTITIES = 3  # of a SOSA observation
 
 
 class Refusal(ReasonerError):
@@ -127,9 +128,6 @@ class MTheory:
         except Refusal as refusal:
             raise FindingError(f"{place}: {refusal}") from None
         self.findings.append(Finding(node.name, found, state))
-
-
-_MOST_ENTITIES = 3
 
 
 def spelt(name: str, known: Iterable[str]) -> str | None:

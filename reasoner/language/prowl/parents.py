@@ -145,5 +145,5 @@ class Parents:
             )
         groups = [braced(pattern) for _, pattern in self._groups.values()]
         if groups:
-            lines.append(f"OPTIONAL {braced([' UNION '.join(groups)]) if groups[1:] else groups[0]}")
+            lines.append("OPTIONAL " + (braced(["\n    UNION ".join(groups)]) if groups[1:] else groups[0]))
         return list(dict.fromkeys(lines))

@@ -49,8 +49,10 @@ class Patterns:
         return name in self.types and self.theory.is_within(kind, self.types[str(name)])
 
     def _typing(self, test: Call) -> list[tuple[Term, str]]:
-        """The types that a finding guarantees for its arguments and its state."""
+        """The types that a test guarantees, as a finding does for its arguments and its state."""
         call, value = test.arguments[0], test.arguments[-1]
+        if test.name == PREVIOUS:
+            return [(name, self.types[name]) for name in variables(test)]
         if test.name != EQUAL or not isinstance(call, Call):
             return []
         types = [*self.theory.signatures[call.name], self.theory.nodes[call.name].state_type]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import reduce
-from math import inf, isfinite, nan
+from math import isfinite, nan
 
 from reasoner.language import syntax as s
 from reasoner.language.prowl.mtheory import Refusal, spelt
@@ -16,6 +16,7 @@ from reasoner.model.errors import listing, suggest
 
 _LEAST_SUM = 0.99995
 _LENGTH = 100_000
+_WIDTH = 90
 
 
 @dataclass(frozen=True)
@@ -150,15 +151,16 @@ class Scope:
             cause = f"this block assigns none of the states, which are {listing(self.states)}"
             raise Refusal(cause + suggest(first, self.states), block.at)
         total, unlisted = reduce(Sum.__add__, listed.values()), len(self.states) - len(listed)
-        if not unlisted and -inf < total.at_zero < _LEAST_SUM:
+        if not unlisted and total.at_zero < _LEAST_SUM:
             raise Refusal(f"this block lists every state, but they sum to {total.at_zero:g}, not 1", block.at)
         share = _extreme("max", Sum(), one - total) / Sum.number(unlisted or 1)
         divisor = _extreme("max", one, total) if unlisted else _extreme("max", total, Sum() - total)
         if not (divisor.parts or divisor.constant):
             return "uniform"
         weights = {state: listed[state] / divisor if state in listed else share for state in self.states}
-        text = f"[{', '.join(f'{word(state)}: {w}' for state, w in weights.items() if w.parts or w.constant)}]"
+        entries = [f"{word(state)}: {weight}" for state, weight in weights.items() if weight.parts or weight.constant]
+        text = "[" + (", " if sum(map(len, entries)) < _WIDTH else ",\n ").join(entries) + "]"
         if unlisted or not total.parts:
             return text
         are_zero = " and ".join(f"{value} = 0" for value in listed.values())
-        return f"if {are_zero} then uniform else {text}"
+        return f"if {are_zero} then uniform\nelse {text}"

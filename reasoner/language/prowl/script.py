@@ -106,19 +106,16 @@ def _grammar() -> pp.ParserElement:
     condition <<= fold(fold(negation.set_name(test.name), pp.Literal("&")), pp.Literal("|"))
 
     quantifier = (pp.CaselessKeyword("any") | pp.CaselessKeyword("all")).set_name("'any' or 'all'")
-    keyword = pp.Regex(r"(?i:if)\b(?!\s*=)").suppress()
+    wanted = "an assignment such as State = .5, or 'if'"
+    keyword = pp.Regex(r"(?i:if)\b(?!\s*=)").set_name(wanted).suppress()
     branch = node(
         keyword - quantifier - varset - _mark("have") - opening - condition - closing - block,
         lambda at, word, names, holds, then: Branch(at, word == "any", _folded(names), holds, then),
     )
     choice = pp.OneOrMore(branch - _mark("else", "'else', which every 'if' needs")) - block
-    assignment = node(~keyword + name - _mark("=") - total, Assignment).set_name("an assignment such as State = .5")
-    assignments = (
-        assignment
-        + pp.ZeroOrMore(_mark(",") + assignment)
-        + pp.Opt(_mark(",") - choice.copy().set_name(assignment.name))
-    )
-    inside = (choice | assignments).set_name("'if' or an assignment such as State = .5")
+    assignment = node(~keyword + name - _mark("=") - total, Assignment)
+    last = pp.Opt(_mark(",") - choice)
+    inside = (choice | assignment + pp.ZeroOrMore(_mark(",") + assignment) + last).set_name(wanted)
     block <<= node(_mark("[") - inside - _mark("]", "',' or ']'"), _block)
     block.set_name("'['")
     whole = (block | node(choice.copy(), _block)).set_name("'[' or 'if'")

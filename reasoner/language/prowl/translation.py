@@ -1,10 +1,11 @@
 """A PR-OWL theory as a Turtle document in our own language, with its entities and its findings."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from textwrap import indent
+from typing import NamedTuple
 from urllib.parse import quote
 
 from reasoner.graph.sparql import line_and_column
@@ -16,10 +17,17 @@ from reasoner.language.prowl.residents import Resident, Translator
 _OBSERVATIONS = """sosa:Observation a owl:Class . sosa:observedProperty a owl:ObjectProperty .
 sosa:hasFeatureOfInterest a owl:ObjectProperty . sosa:hasResult a owl:ObjectProperty ."""
 _ROLES = {
-    "": "",
     "_default": "The default distribution, for a node whose context the findings do not prove.",
     "_unknown": "For a node with a reference that has no finding.",
 }
+
+
+class _Part(NamedTuple):
+    """One of the MFrags that a PR-OWL MFrag becomes."""
+
+    role: str
+    context: tuple[str, ...]
+    default: "_Part | None" = None
 
 
 @dataclass
@@ -74,31 +82,23 @@ class Writer:
         return residents
 
     def _fragments(self, fragment: MFrag) -> Iterator[str]:
-        """Residents with the same context share an MFrag."""
-        texts: dict[tuple[str, tuple[str, ...]], dict[str, str]] = defaultdict(dict)
-        defaults = {}
+        """Residents with the same context and the same default share an MFrag."""
+        texts: dict[_Part, dict[str, str]] = defaultdict(dict)
         for node in fragment.nodes:
-            for i, resident in enumerate(found := self._residents(fragment, node)):
-                # What an MFrag overrides must be the same for all its residents, so the default is part of the key.
-                key = (resident.role + "\n".join(["", *found[0].context] * bool(i)), resident.context)
-                texts[key][node.name] = resident.text
-                if i:
-                    defaults[key] = (found[0].role, found[0].context)
-        roles = {key: key[0].partition("\n")[0] for key in texts}
-        names = {}
-        for key, residents in texts.items():
-            is_alone = list(roles.values()).count(roles[key]) == 1
-            names[key] = self._spelling.fresh(
-                fragment.name + ("" if is_alone else f"_{next(iter(residents))}") + roles[key]
-            )
-        for key, residents in texts.items():
-            comment = _ROLES["_unknown" if roles[key].startswith("_unknown") else roles[key]] or fragment.comment
-            statements = [
-                f"{self._term(names[key])} a owl:NamedIndividual, mebn:MFrag ; mebn:partOf {self._term(self._name)}"
-            ]
+            first, *others = self._residents(fragment, node)
+            default = _Part(first.role, first.context)
+            texts[default][node.name] = first.text
+            for resident in others:
+                texts[_Part(resident.role, resident.context, default)][node.name] = resident.text
+        uses, names = Counter(part.role for part in texts), dict[_Part, str]()
+        for part, residents in texts.items():
+            which = "".join(f"_{name}" for name in residents) * (uses[part.role] > 1)
+            names[part] = self._term(self._spelling.fresh(fragment.name + which + part.role))
+            comment = next((text for role, text in _ROLES.items() if part.role.startswith(role)), fragment.comment)
+            statements = [f"{names[part]} a owl:NamedIndividual, mebn:MFrag ; mebn:partOf {self._term(self._name)}"]
             statements += [f"rdfs:comment {literal(comment)}"] * bool(comment)
-            statements += [f"mebn:overrides {self._term(names[defaults[key]])}"] if key in defaults else []
-            statements += [f"mebn:context {_long(chr(10).join(key[1]))}"] * bool(key[1])
+            statements += [f"mebn:overrides {names[part.default]}"] if part.default else []
+            statements += [f"mebn:context {_long(*part.context)}"] * bool(part.context)
             statements += [f"mebn:resident {_long(text)}" for text in residents.values()]
             yield " ;\n    ".join(statements) + " .\n"
 
@@ -162,5 +162,6 @@ class Writer:
         return f"[] a sosa:Observation ; sosa:observedProperty {node} ; {about}sosa:hasResult {state} ."
 
 
-def _long(text: str) -> str:
+def _long(*lines: str) -> str:
+    text = "\n".join(lines)
     return f'"""\n{indent(text, " " * 8)}\n    """' if "\n" in text else f'"{text}"'
