@@ -26,6 +26,7 @@ class Lattice:
     blocked: Flags  # (row, column)
     start: Floats | None = None
     end: Floats | None = None
+    turn: float = 0.2  # what a corner must earn, in passes of the least rewarding kind
 
     @property
     def shape(self) -> tuple[int, int]:

@@ -12,7 +12,7 @@ from reasoner.model.arrays import Floats, Ints
 from reasoner.questions.searching.planning.lattice import Lattice
 from reasoner.questions.searching.planning.legs import best_extras, centred, in_lanes, woven
 from reasoner.questions.searching.planning.mowing import Passes, mow, tour
-from reasoner.questions.searching.planning.polishing import TURN, polish
+from reasoner.questions.searching.planning.polishing import polish
 from reasoner.questions.searching.planning.problem import length_of
 from reasoner.questions.searching.planning.routes import is_clear
 
@@ -45,7 +45,7 @@ def free_path(lattice: Lattice, diagonals: bool = False) -> Floats:
 
 def _topped_up(lattice: Lattice, points: Floats) -> Floats:
     spare = lattice.spare(points)
-    if spare < _NEGLIGIBLE * lattice.budget:
+    if spare < _NEGLIGIBLE * lattice.budget * lattice.turn:
         return points
     longer = woven(lattice, points, *best_extras(lattice, points, ceil(spare / 2))[:2])
     return longer if len(longer) <= lattice.waypoints else points
@@ -162,7 +162,9 @@ def _fitted(lattice: Lattice, passes: Passes, axis: int, layers: float) -> _Draf
         walk = mow(lattice, runs, axis)
         points = centred(walk)
         spare = lattice.spare(points)
-        worth = best_extras(lattice, points)[2] if layers == 1 else lattice.value(points) - TURN * price * len(walk)
+        worth = (
+            best_extras(lattice, points)[2] if layers == 1 else lattice.value(points) - lattice.turn * price * len(walk)
+        )
         drafts.append(_Draft(worth * min(1, lattice.budget / (lattice.budget - spare)) ** 2, walk, price))
         change = int(np.floor(spare)) - (count - len(chosen.cells))
         if abs(change) <= _NEGLIGIBLE * lattice.budget and spare >= 0:

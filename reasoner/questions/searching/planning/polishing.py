@@ -11,8 +11,7 @@ from reasoner.model.arrays import Flags, Floats, Ints
 from reasoner.questions.searching.planning.lattice import Lattice
 from reasoner.questions.searching.planning.mowing import corners
 
-TURN = 0.2  # what a corner must earn, in passes of the least rewarding kind
-_HEAT = 0.12  # the first temperature, in the same unit
+_HEAT = 0.6  # the first temperature, as a share of what a corner must earn
 _ROUNDS = 400
 _MOVES = 1000  # for each corner
 _WORK = 3_000_000  # moves times the length of a leg
@@ -32,7 +31,7 @@ def polish(lattice: Lattice, walk: Ints, price: float) -> Ints:
     room[: len(coordinates)] = coordinates
     count = _anneal(
         room, len(coordinates), lattice.flat, finds, lattice.blocked.ravel(), *lattice.transits, float(lattice.budget),
-        lattice.shape, TURN * max(1.0, leg / 10), int(moves / _ROUNDS) + 1,
+        lattice.shape, lattice.turn * max(1.0, leg / 10), lattice.turn * _HEAT, int(moves / _ROUNDS) + 1,
     )  # fmt: skip
     pairs = np.stack([room[: count - 1], room[1:count]], 1)
     pairs[1::2] = pairs[1::2, ::-1]
@@ -50,7 +49,7 @@ def _coordinates(walk: Ints) -> list[int]:
 @njit(cache=True)
 def _anneal(
     best: Ints, count: int, mass: Floats, finds: Floats, blocked: Flags, lead: Floats, tail: Floats, budget: float,
-    shape: tuple[int, int], turn: float, moves: int,
+    shape: tuple[int, int], turn: float, hottest: float, moves: int,
 ) -> int:  # fmt: skip
     """Leaves in `best` the best walk within the budget, or else the last one, and returns its count."""
     np.random.seed(0)
@@ -61,7 +60,7 @@ def _anneal(
     top, best_count = worth - turn * count if length <= budget else -np.inf, count
     price, slack = 1.0, 4 + budget / 20
     for round in range(_ROUNDS):
-        heat = _HEAT * max(0.0, 1 - round / (0.9 * _ROUNDS))
+        heat = hottest * max(0.0, 1 - round / (0.9 * _ROUNDS))
         price *= 1.02 if length > budget else 0.98
         for _ in range(moves):
             low, high, size = _propose(walk, count, edit, shape)

@@ -1,6 +1,6 @@
 """The quick form: one searcher, one sweep width, and a prior that is a matrix."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from os import PathLike
 from pathlib import Path
 
@@ -26,6 +26,7 @@ from reasoner.questions.searching.planning.problem import (
 from reasoner.questions.searching.planning.rectangles import best_rectangle
 
 _CURVE = 20
+_TIE = 5e-10  # chances that are this near are equal
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +63,7 @@ def quick_plan(
         matrix.flat[matrix.argmax()] -= excess + 1e-14 * effort
 
     def found(metres: Floats) -> float:
-        return min(float(-np.vdot(mass, np.expm1(-rate * metres / cell))), 1.0)
+        return min(abs(float(np.vdot(mass, np.expm1(-rate * metres / cell)))), 1.0)
 
     flown = np.linspace(0, length_of(points), _CURVE + 1)
     curve = [0.0, *(found(lengths(grid, track.between(0, end))) for end in flown[1:-1]), found(matrix)]
@@ -72,9 +73,13 @@ def quick_plan(
 
 def _path(lattice: Lattice) -> Floats:
     points = free_path(lattice)[: lattice.waypoints]
-    rectangle = best_rectangle(lattice.mass[0], lattice.rates[0], lattice.budget, lattice.value(points))
+    rectangle = best_rectangle(lattice.mass[0], lattice.rates[0], lattice.budget, lattice.value(points) + _TIE)
     if rectangle is None:
         return points
+    # The rectangle's split needs a zigzag in most cells, so first see whether a few more corners will beat it.
+    keener = free_path(replace(lattice, turn=lattice.turn / 20))[: lattice.waypoints]
+    if lattice.value(keener) + _TIE >= rectangle.success:
+        return keener
     once = centred(corners(rectangle.walk()))
     zigzags = woven(lattice, once, *best_extras(lattice, once)[:2])
     return zigzags if len(zigzags) <= lattice.waypoints else points
