@@ -22,6 +22,7 @@ _FIRST_TABLES, _GROWTH, _ALL_TABLES = 2**12, 16, 2**25
 _SHARES = 16  # the tables are of many sizes, and take about the room of so many of the largest
 _FIRST_TRY, _SLICE = 2 * 10**6, 2 * 10**7  # products before the clock counts, and between looks at it
 _PATIENCE = 3 * _GROWTH  # products of search for each entry of the tables, before larger ones are made
+_FOR_CLIMBING = 0.05  # of the time left, in each round
 _SLOPES = np.array([0, 0.04, 0.1, 0.25, 0.6, 1.5])  # as shares of the gain for each unit of the budget
 _BELOW, _ABOVE = np.array([0, 0.7, 0.95]), np.array([0, 0.01, 0.04, 0.15, 0.4, 1])  # levels about the bar
 _PLAIN = np.zeros(1)
@@ -55,18 +56,13 @@ class Optimiser:
             ceiling = min(ceiling, tree.descend(shortlist, deadline, is_last))
             if ceiling == -np.inf or time.monotonic() > deadline:
                 return ceiling
-            climb(
-                shortlist,
-                self._evaluator,
-                self._seed,
-                time.monotonic() + (deadline - time.monotonic()) / 20,
-                3 * rounds,
-            )
+            soon = time.monotonic() + _FOR_CLIMBING * (deadline - time.monotonic())
+            climb(shortlist, self._evaluator, self._seed, soon, restarts=3 * rounds)
             idle = self._evaluator.worths(np.zeros((1, len(self._rules.costs)), bool))[0]
             tree.sharpen(shortlist, idle)
             rounds += 1
         if time.monotonic() < deadline or not len(shortlist.worths):
-            climb(shortlist, self._evaluator, self._seed, deadline, 30)
+            climb(shortlist, self._evaluator, self._seed, deadline, restarts=30)
         return ceiling
 
 

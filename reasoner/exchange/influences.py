@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from reasoner.exchange.layering import Layout, lay_out
+from reasoner.exchange.layering import Layout, Point, lay_out
 from reasoner.exchange.page import FAINT, INK, LINE, MARGIN, Page
 from reasoner.exchange.picture import MOST_ARCS, MOST_BOXES
 from reasoner.model.arrays import Floats
@@ -23,7 +23,7 @@ _ROLES: dict[Role, tuple[str, str, str, str]] = {
     "effect": ("effect", "#e6eff7", "#6f94b8", INK),
     "valued": ("wanted or unwanted", "#fde9bd", "#b87800", INK),
 }
-_PAD, _WORDS, _HEAD, _MOST_LABELS = 6, 92, 7, 60
+_PAD, _WORDS, _HEAD, _MOST_LABELS, _ROOM_FOR_LABELS = 6, 92, 7, 60, 1.5
 
 
 @dataclass(frozen=True)
@@ -64,7 +64,8 @@ def draw_net(events: Sequence[Event], arcs: Sequence[Influence], format: str, ti
     ]
     between = [arc for arc in arcs if arc.cause != arc.effect]
     ways = _ways(len(events), between)
-    layout = lay_out([face.size for face in faces], list(dict.fromkeys(ways)), [None] * len(events), bundled=False)
+    is_labelled = len(arcs) <= _MOST_LABELS
+    layout = _spaced([face.size for face in faces], ways, _ROOM_FOR_LABELS if is_labelled else 1)
     width = max(layout.size[0], 560)
     origin = np.array([MARGIN + (width - layout.size[0]) / 2, page.heading(title, width)])
     routes = _routes(layout, between, ways, origin)
@@ -73,7 +74,6 @@ def draw_net(events: Sequence[Event], arcs: Sequence[Influence], format: str, ti
     corners = origin + np.array(layout.corners)
     for face, (x, y) in zip(faces, corners.tolist(), strict=True):
         face.draw(page, x, y)
-    is_labelled = len(arcs) <= _MOST_LABELS
     taken = [(*corner, *(corner + face.size)) for corner, face in zip(corners, faces, strict=True)]
     for arc, route in zip(between, routes, strict=True) if is_labelled else ():
         taken.append(_draw_label(page, arc, route, np.array(taken)))
@@ -81,6 +81,17 @@ def draw_net(events: Sequence[Event], arcs: Sequence[Influence], format: str, ti
     lines = page.wrap("An arc shows h, g and any +delay. " * is_labelled + note, width, 4)
     page.lines(MARGIN, y + LINE * len(lines) / 2, lines, colour=FAINT)
     return page.save(width + 2 * MARGIN, y + LINE * len(lines) + MARGIN)
+
+
+def _spaced(sizes: list[Point], ways: list[tuple[int, int]], room: float) -> Layout:
+    """A layout with gaps so many times the usual: that of smaller boxes, enlarged."""
+
+    def scaled(points: list[Point], factor: float) -> list[Point]:
+        return [(x * factor, y * factor) for x, y in points]
+
+    small = lay_out(scaled(sizes, 1 / room), list(dict.fromkeys(ways)), [None] * len(sizes), bundled=False)
+    routes = {way: scaled(route, room) for way, route in small.routes.items()}
+    return Layout(scaled([small.size], room)[0], small.is_downward, scaled(small.corners, room), routes, {})
 
 
 def _ways(count: int, arcs: Sequence[Influence]) -> list[tuple[int, int]]:
@@ -99,7 +110,7 @@ def _routes(layout: Layout, arcs: Sequence[Influence], ways: list[tuple[int, int
     across, routes = np.array([1, 0] if layout.is_downward else [0, 1]), []
     total, seen = Counter(ways), Counter[tuple[int, int]]()
     for arc, way in zip(arcs, ways, strict=True):
-        route = origin + np.array(layout.routes[way]) + across * 9 * (seen[way] - (total[way] - 1) / 2)
+        route = origin + np.array(layout.routes[way]) + across * 10 * (seen[way] - (total[way] - 1) / 2)
         routes.append(route if way[0] == arc.cause else route[::-1])
         seen[way] += 1
     return routes

@@ -40,10 +40,13 @@ def _net(courses: "Courses", format: str) -> bytes:
 
 
 def _scale(courses: "Courses", plans: list[Plan]) -> comparison.Scale:
+    from matplotlib.ticker import MaxNLocator
+
     if courses.goal:
         return comparison.Scale(courses.measure, 0, 1, courses.threshold)
     values = [0.0, courses.threshold or 0.0, *(plan.value for plan in plans)]
-    return comparison.Scale(courses.measure, min(values), max(values) or float(not any(values)), courses.threshold)
+    ticks = MaxNLocator(4).tick_values(min(values), max(values) or float(not any(values)))
+    return comparison.Scale(courses.measure, float(ticks[0]), float(ticks[-1]), courses.threshold)
 
 
 def _option(courses: "Courses", plan: Plan, title: str) -> comparison.Option:
