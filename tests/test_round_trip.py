@@ -155,6 +155,22 @@ def test_each_question_writes_owl_2_dl_and_survives_saving(java, saved, question
         assert run(question, *own, "--out", results) == expected, syntax
 
 
+def test_a_saved_knowledge_base_is_owl_2_dl(java, tmp_path):
+    kb = reasoner.load("threat", ROOT / "examples/fleet.csv", ROOT / "examples/log.csv")
+    kb.add(reasoner.questions.threat(kb))
+    kb.save(tmp_path / "situation.ttl")
+    assert java.request("profile", tmp_path / "situation.ttl") == []
+
+
+def test_an_exported_pr_owl_theory_is_owl_2_dl_and_survives_saving(java, saved, shared, tmp_path):
+    theory, out = shared / "data/prowl/prowl1/vehicle/VehicleIdentification.ubf", tmp_path / "vehicle.ttl"
+    run("export", theory, theory.with_suffix(".plm"), "--out", out)
+    assert java.request("profile", out) == []
+    expected = pytest.approx(marginals(out), abs=1e-12)
+    for syntax in SYNTAXES:
+        assert marginals(saved(out, syntax)) == expected, syntax
+
+
 def test_the_manuals_sensor_is_owl_2_dl_and_survives_saving(java, saved, write):
     blocks = dict(re.findall(r"(?ms)^```\w+ file=(\S+)\n(.*?)^```", (ROOT / "docs/protege.md").read_text("utf-8")))
     model, expected = (write(name, blocks[name]) for name in ("laser.owl", "expected.json"))
