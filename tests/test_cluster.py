@@ -6,8 +6,8 @@ import signal
 import subprocess
 import sys
 import time
-from functools import partial
 from importlib.resources import files
+from operator import call, neg
 from pathlib import Path
 
 import numpy as np
@@ -38,8 +38,7 @@ class Cluster:
 
     def start(self, *arguments):
         line = [sys.executable, "-m", "dask", *arguments, "127.0.0.1:0", "--no-dashboard", "--host", "127.0.0.1"]
-        paths = {"PYTHONPATH": str(Path(__file__).parent)}
-        return subprocess.Popen(line, stderr=subprocess.DEVNULL, cwd=self.folder, env=os.environ | paths)
+        return subprocess.Popen(line, stderr=subprocess.DEVNULL, cwd=self.folder)
 
     def fill(self, count=2):
         from distributed import Client
@@ -47,7 +46,7 @@ class Cluster:
         self.workers = [worker for worker in self.workers if worker.poll() is None]
         while len(self.workers) < count:
             self.workers.append(
-                self.start("worker", self.address, "--nthreads", "1", "--no-nanny", "--dashboard-address")
+                self.start("worker", self.address, "--nthreads", "2", "--no-nanny", "--dashboard-address")
             )
         with Client(self.address, set_as_default=False) as client:
             client.wait_for_workers(count, timeout=120)
@@ -91,19 +90,11 @@ def sabotage(dask, monkeypatch):
     assert len(answers) > 1
 
 
-def square_elsewhere(home, number):
-    return number**2, os.getpid() != home
-
-
-def die(_):
-    os.kill(os.getpid(), signal.SIGKILL)
-
-
 def test_tasks_run_on_the_workers_and_come_back_in_order(dask):
-    work = partial(square_elsewhere, os.getpid())
     with reasoner.cluster(dask.address):
-        assert list(tasks.spread(work, range(20))) == [(n**2, True) for n in range(20)]
-    assert list(tasks.spread(work, range(20))) == [(n**2, False) for n in range(20)]
+        assert list(tasks.spread(neg, range(20))) == [-n for n in range(20)]
+        assert set(tasks.spread(call, [os.getpid] * 20)) <= {worker.pid for worker in dask.workers}
+    assert set(tasks.spread(call, [os.getpid] * 20)) == {os.getpid()}
 
 
 def test_threat_equals_the_local_answer_though_a_worker_is_killed(dask, sabotage):
@@ -177,7 +168,7 @@ def test_the_commands_print_the_same(dask, words):
 def test_work_that_leaves_no_worker_ends_with_an_error(dask, monkeypatch):
     monkeypatch.setattr(tasks, "PATIENCE", 1)
     with pytest.raises(reasoner.ClusterError, match="no worker for 1 s"), reasoner.cluster(dask.address):
-        list(tasks.spread(die, [0]))
+        list(tasks.spread(signal.raise_signal, [signal.SIGKILL]))
 
 
 def test_an_address_that_is_none_is_an_error():

@@ -301,7 +301,7 @@ def test_the_shipped_weights_are_those_of_the_example_matrix(kb):
     [
         ",Safety,Environment,Restriction\nSafety,1,3,6\nEnvironment,1/3,1,2\nRestriction,1/6,1/2,1\n",
         "Ours\n\nvs;safety;environment;restriction\nrestriction;0,17;0,5;1\nsafety;1;3;6\nenvironment;0,33;1;2\n",
-        "criterion,SAFETY,ENVIRONMENT,RESTRICTION\nsafety,,3,6\nenvironment,,,2\nrestriction,,,\n",
+        "criterion,SAFETY,ENVIRONMENT,RESTRICTION,why\nsafety,,3,6,nets\nenvironment,,,2,\nrestriction,,,,\n",
     ],
 )
 def test_a_matrix_weighs_the_criteria(kb, write, text):

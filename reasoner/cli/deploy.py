@@ -56,7 +56,7 @@ def deploy(
     paths = [*(out or ()), *filter(None, [plot])]
     check_ending(plot, PICTURES)
     outputs.check_names(paths, outlines)
-    layers, box = _layers(layer or [], sources.files), None if bounds is None else _bounds(bounds)
+    layers, box = named_layers(layer or [], sources.files), None if bounds is None else _bounds(bounds)
     with progress() as tell, cluster(scheduler):
         tell("Reading the files")
         reading = {name: value for name, value in sources.options.items() if name in ("columns", "exclude", "dayfirst")}
@@ -76,7 +76,7 @@ def deploy(
     print(render(result, style) + f"\n\nWrote {listing(written)}." * (bool(written) and style is Format.TABLE))
 
 
-def _layers(texts: list[str], files: list[str]) -> dict[str, str]:
+def named_layers(texts: list[str], files: list[str]) -> dict[str, str]:
     for file in (file for file in files if Path(file).suffix.lower() in (".nc", ".nc4", ".geojson", ".nmea")):
         raise InputError(f"{file}: say which layer this is, as in --layer depth={file}")
     layers: dict[str, str] = {}
@@ -100,7 +100,7 @@ def _bounds(text: str) -> list[float]:
 def render(result: "DeploymentMap", style: Format) -> str:
     """The summary, as a table or as JSON."""
     if style is Format.JSON:
-        return output.as_json(summary(result))
+        return output.as_json(result.as_data())
     parts = [_heading(result), *_choices(result)]
     if other := result.other:
         change = result.change
@@ -182,27 +182,6 @@ def _notes(result: "DeploymentMap") -> list[str]:
     if all(request.theory.factors[name].land is None for name in result.layers):
         notes.append("With no depth layer, land is left out only where the layers have no value.")
     return notes
-
-
-def summary(result: "DeploymentMap") -> dict[str, Any]:
-    from reasoner.graph.times import format_time
-
-    request, (rows, columns) = result.request, result.grid.shape
-    data = {
-        "method": result.method,
-        "grid": {"rows": rows, "columns": columns, **vars(result.grid.bounds)},
-        "times": list(map(format_time, result.times)),
-        "layers": {name: layer.description for name, layer in result.layers.items()},
-        "scored": result.scored,
-        "limiting_factors": result.counts,
-        "weights": result.weights,
-        "consistency_ratio": request.judged and request.judged.consistency,
-        "limits": [limit._asdict() | {"checked": limit in result.limits} for limit in request.limits],
-        "areas": [area.summary for area in result.areas],
-        "windows": [w._asdict() | {"start": format_time(w.start), "end": format_time(w.end)} for w in result.windows],
-        "factors": [one._asdict() for one in result.influences],
-    }
-    return data | ({"compared": summary(result.other), "change": result.change._asdict()} if result.other else {})
 
 
 def demonstration(style: Format) -> reports.Demonstration:

@@ -8,9 +8,10 @@ import numpy as np
 
 from reasoner import load, questions
 from reasoner.cli import output, reports
-from reasoner.cli.deploy import render, summary
+from reasoner.cli.deploy import render
 from reasoner.cli.output import Format
 from reasoner.model.arrays import Floats
+from reasoner.model.extras import needs
 from reasoner.model.text import as_table
 from reasoner.questions.deployment import DeploymentMap
 
@@ -19,13 +20,13 @@ _SOUTH, _WEST, _HEIGHT, _WIDTH = 44.0, -31.0, 0.6, 1.0
 
 def demonstrate(style: Format) -> reports.Demonstration:
     area, swarm, ahp = inputs = reports.examples("deploy/area.csv", "deploy/swarm.csv", "deploy/ahp.csv")
-    kb, sea = load("deployment", swarm), _coast()
+    kb, sea = load("deployment", swarm), invented_coast()
     seasons = questions.deploy(kb, cells=area, time="2026-07", compare="2026-03", ahp=ahp, top=3)
     layers = {name: sea[name] for name in ("depth", "waves", "current", "fishing")} | {"terrain": sea["depth"]}
     coast = questions.deploy(kb, layers, top=3)
     assert seasons.other
     if style is Format.JSON:
-        report = output.as_json({"seasons": summary(seasons), "coast": summary(coast)})
+        report = output.as_json({"seasons": seasons.as_data(), "coast": coast.as_data()})
     elif style is Format.CSV:
         report = seasons.frame().to_csv(index=False, lineterminator="\n").rstrip()
     else:
@@ -59,9 +60,10 @@ def _matrix(season: str, result: DeploymentMap) -> str:
     return as_table([season, *(f"{longitude:.2f}" for longitude in result.grid.longitudes)], rows[::-1])
 
 
-def _coast() -> dict[str, Any]:
+def invented_coast() -> dict[str, Any]:
     """In each formula, x runs eastward and y northward from 0 to 1, and t is in hours."""
-    import xarray
+    with needs("sea"):
+        import xarray
 
     def bump(x: Floats, y: Floats, east: float, north: float, width: float) -> Floats:
         return np.exp(-((x - east) ** 2 + (0.8 * (y - north)) ** 2) / width**2)

@@ -171,7 +171,8 @@ def require_alike(one: Field, other: Field) -> None:
             f"{one.label}: {one.name} and {other.name} are on different grids, as in a staggered model; "
             "interpolate them to the same points first"
         )
-    if not np.array_equal(*(field.periods.times if field.periods else [] for field in (one, other))):
+    ours, theirs = (field.periods.times if field.periods else np.empty(0) for field in (one, other))
+    if not np.array_equal(ours, theirs):
         raise InputError(f"{one.label}: {one.name} and {other.name} have different times")
 
 

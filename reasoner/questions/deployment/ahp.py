@@ -48,16 +48,16 @@ def _loop(matrix: Floats, i: int, j: int, k: int) -> float:
 
 
 def _matrix(sheet: Sheet, criteria: Sequence[str]) -> Floats:
-    """In the order of the criteria. A blank is the reciprocal of the cell opposite."""
-    labels, *columns = sheet.columns
-    if len(columns) != len(criteria) or len(sheet.lines) != len(criteria) or (labels.codes < 0).any():
+    """In the order of the criteria. A blank is the reciprocal of the cell opposite, and further columns are notes."""
+    labels = next((one for one in sheet.columns if one.name.casefold() not in map(str.casefold, criteria)), None)
+    if not labels or len(sheet.lines) != len(criteria) or (labels.codes < 0).any():
         raise InputError(
             f"{sheet.source}: a pairwise matrix has a row and a column for each of {listing(criteria)}, "
             "with their names in the header and in the first column"
         )
     rows = _order([labels.values[code] for code in labels.codes], criteria, f"{sheet.source}, first column")
-    across = _order([column.name for column in columns], criteria, f"{sheet.source}, header")
-    matrix = np.column_stack([_ratios(sheet, column) for column in columns])[np.ix_(rows, across)]
+    across = _order([column.name for column in sheet.columns], criteria, f"{sheet.source}, header")
+    matrix = np.column_stack([_ratios(sheet, sheet.columns[index]) for index in across])[rows]
     matrix = np.where(np.isnan(matrix), 1 / matrix.T, matrix)
     np.fill_diagonal(matrix, np.nan_to_num(matrix.diagonal(), nan=1))
     for i, j in np.argwhere(~(abs(np.log(matrix * matrix.T)) <= _ROUNDING))[:1]:

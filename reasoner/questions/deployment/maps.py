@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -108,20 +108,20 @@ class DeploymentMap(Result):
     def _score(self, scorer: Scorer) -> tuple[dict[str, int], Floats, Flags]:
         """Fill the arrays. Returns the count of each cause, the losses, and the cells that an area may have."""
         boxes, counts, losses = list(tiles(self.grid.shape)), np.zeros(256, np.int64), np.zeros(len(scorer.factors))
-        is_open, self.unchecked, checked = np.empty(self.grid.shape, bool), 0, 0
+        is_open, self.unchecked, is_any_checked = np.empty(self.grid.shape, bool), 0, False
         with progress() as tell:
             results = spread(scorer, (self.grid.window(*box) for box in boxes))
             for done, (box, scores) in enumerate(zip(boxes, results, strict=True), 1):
                 self.suitability[box], self.cause[box], self.layers_known[box], is_open[box] = scores[:4]
-                self.unchecked += np.count_nonzero((scores.suitability > 0) & ~scores.is_checked)
-                checked += np.count_nonzero((scores.cause >= NOTHING) & scores.is_checked)
+                self.unchecked += int(np.count_nonzero((scores.suitability > 0) & ~scores.is_checked))
+                is_any_checked |= bool(((scores.cause >= NOTHING) & scores.is_checked).any())
                 counts += np.bincount(scores.cause.view(np.uint8).ravel(), minlength=256)
                 losses += scores.losses
                 tell(f"Scoring {self.grid.size:,} cells", done, len(boxes))
         if not counts[NOTHING:128].any():
             cause = "is land" if counts[LAND] == self.grid.size else "is land or has no value"
             raise InputError(f"nothing can be scored: every cell of {self.grid.bounds} {cause}")
-        if not checked:  # a layer that is empty here is as if it were missing
+        if not is_any_checked:  # a layer that is empty here is as if it were missing
             is_open[:], self.unchecked = True, 0
         return {name: int(counts[number]) for number, name in self.causes.items()}, losses, is_open
 
@@ -189,6 +189,25 @@ class DeploymentMap(Result):
             self.known((slice(row, row + 1), slice(column, column + 1))),
         )
         return Cell(chance if chance == chance else None, known.item(), self.causes[int(self.cause[row, column])])
+
+    def as_data(self) -> dict[str, Any]:
+        """The summary, for JSON."""
+        request, (rows, columns) = self.request, self.grid.shape
+        data = {
+            "method": self.method,
+            "grid": {"rows": rows, "columns": columns, **vars(self.grid.bounds)},
+            "times": list(map(format_time, self.times)),
+            "layers": {name: layer.description for name, layer in self.layers.items()},
+            "scored": self.scored,
+            "limiting_factors": self.counts,
+            "weights": self.weights,
+            "consistency_ratio": request.judged and request.judged.consistency,
+            "limits": [limit._asdict() | {"checked": limit in self.limits} for limit in request.limits],
+            "areas": [area.summary for area in self.areas],
+            "windows": [w._asdict() | {"start": format_time(w.start), "end": format_time(w.end)} for w in self.windows],
+            "factors": [one._asdict() for one in self.influences],
+        }
+        return data | ({"compared": self.other.as_data(), "change": self.change._asdict()} if self.other else {})
 
     def records(self) -> Iterator[Statements]:
         ends = [instant(format_time(time)) for time in self.times[[0, -1] if len(self.times) else []]] or [None, None]

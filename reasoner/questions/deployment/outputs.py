@@ -15,6 +15,7 @@ from reasoner.exchange.page import PICTURES
 from reasoner.graph.times import format_time
 from reasoner.model.arrays import Array
 from reasoner.model.errors import InputError, TooLargeError
+from reasoner.model.extras import needs
 from reasoner.model.files import check_ending, drafted, protect_inputs
 from reasoner.model.progress import progress
 from reasoner.model.text import inert
@@ -99,7 +100,8 @@ def _strips(result: "DeploymentMap", doing: str, cells: int = TILE) -> Iterator[
 
 
 def dataset(result: "DeploymentMap") -> "xarray.Dataset":
-    import xarray
+    with needs("sea"):
+        import xarray
 
     whole = slice(None), slice(None)
     variables = {name: (list(_AXES), one.values(whole), one.attributes) for name, one in _variables(result).items()}
@@ -107,7 +109,8 @@ def dataset(result: "DeploymentMap") -> "xarray.Dataset":
 
 
 def _write_netcdf(result: "DeploymentMap", path: Path) -> None:
-    import netCDF4
+    with needs("sea"):
+        import netCDF4
 
     variables = _variables(result)
     chunks = min(max(TILE // result.grid.shape[1], 1), result.grid.shape[0]), min(result.grid.shape[1], 2048)
@@ -123,6 +126,7 @@ def _write_netcdf(result: "DeploymentMap", path: Path) -> None:
             blank: Any = np.nan if kind.kind == "f" else False
             packing: dict[str, Any] = {"compression": "zlib", "complevel": 1, "shuffle": False, "chunksizes": chunks}
             file.createVariable(name, kind, tuple(_AXES), fill_value=blank, **packing).setncatts(one.attributes)
+            file[name].set_var_chunk_cache(TILE)  # a strip is whole chunks, so a larger cache would only take memory
         for box in _strips(result, "Writing NetCDF"):
             for name, one in variables.items():
                 file[name][box] = one.values(box)

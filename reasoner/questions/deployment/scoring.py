@@ -132,8 +132,8 @@ class Scorer:
                 cost[broken] = 1  # more than any factor costs
             suitability[broken], cause[broken] = 0, number
         cause += (LAND - UNKNOWN) * is_land.view(np.int8)
-        suitability, cause, known, is_checked = (a.reshape(grid.shape) for a in (suitability, cause, known, is_checked))
-        return Scores(suitability, cause, known, is_checked, gains[1:] @ counts[used]), cost
+        maps: list[Array] = [array.reshape(grid.shape) for array in (suitability, cause, known, is_checked)]
+        return Scores._make([*maps, gains[1:] @ counts[used]]), cost
 
     def _surveyed(self, size: int, readings: dict[str, "_Reading"]) -> tuple[Array, Flags, Flags, Flags]:
         """How many layers know each cell, whether it is land, whether it is sea, and whether its limits are checked."""
