@@ -104,6 +104,12 @@ def test_facts_come_and_go(server, harbour, media, facts):
     assert server.ask("danger(uuv3)") == near(before)
 
 
+def test_a_fact_is_replaced_in_one_batch(server):
+    for old, new in ((":uuv1 :near :c1 .", ":uuv3 :near :c1 ."), (":uuv3 :near :c1 .", ":uuv1 :near :c1 .")):
+        assert server.observe(remove=old, add=new).is_success
+        assert server.select("SELECT ?v { :c1 :near ?v }") == [[f"{HOME}{new[1:5]}"]]
+
+
 @pytest.mark.parametrize(
     ("batch", "status", "cause"),
     [

@@ -60,6 +60,9 @@ def test_a_sorties_track_may_be_a_line_but_not_a_file(server):
     refused = server.send_text("POST", "/facts", "text/csv", "entity,flownTrack\ncutterSortie,track.gpx")
     assert refused.status_code == 403
     assert "track.gpx" in refused.json()["error"]
+    geo = "http://www.opengis.net/ont/geosparql#"
+    shaped = f':second a search:Sortie ; <{geo}hasGeometry> [ <{geo}asWKT> "track.gpx" ] .'
+    assert server.observe(add=shaped).status_code == 403
 
 
 def test_a_file_named_in_an_unusual_way_is_refused_when_it_would_be_read(server):

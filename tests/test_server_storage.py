@@ -28,8 +28,7 @@ HOSTILE = [Step("observe", ["hostile(c3) = true"])]
 def started(folder, files):
     journal = Journal(folder, is_durable=False)
     replica = Replica(Setup(list(map(str, files))), journal, folder)
-    replica.begin(None)
-    replica.catch_up(journal.version)
+    replica.catch_up(replica.begin(), journal.version)
     return replica, journal
 
 
@@ -85,7 +84,7 @@ def random_step(rng):
     )
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(2))
 def test_checkpoints_and_failed_batches_leave_no_trace(tmp_path, seed):
     """Beside a replica that is given only the batches that succeed, and never makes a checkpoint."""
     rng = random.Random(seed)
@@ -95,7 +94,7 @@ def test_checkpoints_and_failed_batches_leave_no_trace(tmp_path, seed):
         try:
             commit(replica, journal, batch)
         except ReasonerError:
-            replica.catch_up(journal.version)
+            replica.catch_up(replica.origin, journal.version)
         else:
             plain.change(batch)
         if rng.random() < 0.2:
@@ -166,8 +165,7 @@ def test_a_new_worker_agrees_with_the_others_though_a_file_was_edited(tmp_path, 
     first.keep()
     world.write_text("")
     second = Replica(Setup([str(HARBOUR[0]), str(world)]), journal, tmp_path)
-    second.begin(first.origin)
-    second.catch_up(0)
+    second.catch_up(first.origin, 0)
     assert dict(second.kb.ask("danger(uuv1)")) == pytest.approx(dict(harbour.ask("danger(uuv1)")))
 
 

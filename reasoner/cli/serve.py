@@ -54,7 +54,7 @@ def serve(
     readers: Annotated[int, _option(_LIMITS, "N", "The most slow requests at once.", min=1, max=64)] = Limits.readers,
 ) -> None:
     """Serve a SPARQL endpoint, a JSON API and the workbench."""
-    from reasoner.cli.deploy import _layers as named_layers
+    from reasoner.cli.deploy import named_layers
 
     with needs("server"):
         from reasoner.server.guard import Access

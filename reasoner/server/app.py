@@ -18,6 +18,7 @@ from reasoner.server.guard import Access, Guard
 from reasoner.server.messages import Content, as_content, as_refusal
 from reasoner.server.schemas import Failure
 from reasoner.server.service import Service
+from reasoner.server.workbench import routes as workbench
 
 _about = APIRouter()
 
@@ -54,8 +55,9 @@ def application(service: Service, access: Access) -> FastAPI:
         responses={"4XX": {"model": Failure}},
     )
     app.state.service, app.state.subscribers = service, 0
-    for router in (_about, asking.router, changing.router, protocol.router):
+    for router in (_about, changing.router, protocol.router, asking.router, workbench.router):
         app.include_router(router)
+    app.mount("/workbench/static", workbench.Static())
     for kind in (ReasonerError, HTTPException, RequestValidationError, ValidationError):
         app.add_exception_handler(kind, _failed)
     app.add_middleware(Guard, access=access, most=service.limits.body)

@@ -40,11 +40,11 @@ async def observe(request: Request) -> Response:
     """Findings as JSON, SOSA observations or a table. JSON can also retract findings, and add and remove facts."""
     if media_of(request) != JSON:
         step = await _document(request, "add", JSON)
-        return await _applied(request, [step._replace(verb="observe") if step.media == "table" else step])
+        return await _applied(request, [step._replace(verb="observe") if step.kind == "table" else step])
     given = Changes.model_validate_json(await text_of(request))
     steps = [Step("retract", [node]) for node in dict.fromkeys(given.retract)]
-    steps += [Step("remove", given.remove, "turtle"), Step("add", given.add, "turtle"), Step("observe", given.findings)]
-    return await _applied(request, steps)
+    facts = Step("add", given.add, "turtle", given.remove) if given.add else Step("remove", given.remove, "turtle")
+    return await _applied(request, [*steps, facts, Step("observe", given.findings)])
 
 
 @router.delete("/observations", **_described({}, _NODE))

@@ -22,11 +22,15 @@ COMMIT"""
 
 
 class Step(NamedTuple):
-    """`verb` is retract, remove, add or observe. `content` is a list of nodes or findings, or text of a media type."""
+    """`verb` is retract, remove, add or observe. `content` is a list of nodes or findings, or else a document.
+
+    A document's `kind` is turtle, rdf or table. `replacing` is Turtle that goes as an addition comes.
+    """
 
     verb: str
     content: str | list[str]
-    media: str = ""
+    kind: str = ""
+    replacing: str = ""
 
 
 Batch = list[Step]

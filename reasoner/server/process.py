@@ -59,6 +59,9 @@ class Worker:
         except asyncio.IncompleteReadError:
             await self.end()
             raise watch.verdict or Refusal(503, "the process that worked on this has ended. Nothing is lost") from None
+        except asyncio.CancelledError:  # its reply would be taken for the next call's
+            await self.end()
+            raise
         finally:
             watch.stop()
         self.version, self.is_due = reply.version, reply.is_due

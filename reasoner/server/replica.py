@@ -46,13 +46,10 @@ class Replica:
     def is_due(self) -> bool:
         return self._debt > max(_REPLAY_SECONDS, _REPLAY_PER_CHECKPOINT * self._price)
 
-    def begin(self, origin: Origin | None) -> Origin:
+    def begin(self) -> Origin:
         """The first worker finds the origin, and the others are told it."""
-        if origin is None:
-            self._load()
-            origin = Origin(self._digest(self.kb.sources), self.kb.sources, files.named_files(self.kb, False))
-        self.origin = origin
-        return origin
+        self._load()
+        return Origin(self._digest(self.kb.sources), self.kb.sources, files.named_files(self.kb, is_thorough=False))
 
     def _load(self) -> None:
         started = time.process_time()
@@ -64,7 +61,8 @@ class Replica:
         basis = json.dumps([version_of("maritime-reasoner"), contents, self._setup.options])
         return hashlib.sha256(basis.encode()).hexdigest()
 
-    def catch_up(self, version: int) -> None:
+    def catch_up(self, origin: Origin, version: int) -> None:
+        self.origin = origin
         self._resume(version)
         for number, batch in self._journal.between(self.version, version):
             try:
@@ -120,6 +118,7 @@ class Replica:
         self.kb = restored(state)
         self._journal.keep(self.version, self.origin.basis, state)
         gc.collect()
+        self.prepare()
         self._price = time.process_time() - started
 
     def prepare(self) -> None:

@@ -37,26 +37,22 @@ def run(
         scratch = Path(stack.enter_context(TemporaryDirectory(prefix="reasoner-")))
         if data:
             stack.enter_context(claimed(data))
-        listener = stack.enter_context(_bound(access.host, port))
+        _listening(access.host, port).close()  # so that a port in use is told before a long load
         service = Service(setup, limits, data or scratch, data is not None, scratch)
         with suppress(KeyboardInterrupt):
-            asyncio.run(_serve(service, access, listener, tell))
+            asyncio.run(_serve(service, access, port, tell))
 
 
-def _bound(host: str, port: int) -> socket.socket:
-    """It is bound at once, so that a port in use is told before a long load. It listens only when all is ready."""
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    listener = socket.socket(family, socket.SOCK_STREAM, socket.IPPROTO_TCP)
-    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+def _listening(host: str, port: int) -> socket.socket:
     try:
-        listener.bind((host, port))
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        listener.close()
         raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}") from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a body would wait 40 ms behind its headers
     return listener
 
 
-async def _serve(service: Service, access: Access, listener: socket.socket, tell: Callable[[str, int], None]) -> None:
+async def _serve(service: Service, access: Access, port: int, tell: Callable[[str, int], None]) -> None:
     config = uvicorn.Config(
         application(service, access),
         log_level="warning",
@@ -73,7 +69,7 @@ async def _serve(service: Service, access: Access, listener: socket.socket, tell
     try:
         for note in await service.open():
             warnings.warn(note, ReasonerWarning, stacklevel=1)
-        listener.listen()
+        listener = _listening(access.host, port)
         host = f"[{access.host}]" if ":" in access.host else access.host
         tell(f"http://{host}:{listener.getsockname()[1]}", service.version)
         await server.serve([listener])

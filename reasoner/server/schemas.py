@@ -24,6 +24,12 @@ def _written(value: Any) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
+def _sides(given: Any) -> Any:
+    """In an address, they may be one parameter with commas."""
+    is_joined = isinstance(given, list) and len(given) == 1 and isinstance(given[0], str)
+    return given[0].split(",") if is_joined else given
+
+
 Texts = Annotated[list[str], BeforeValidator(_listed)]
 Stated = Annotated[list[str], BeforeValidator(_stated)]
 Step = Annotated[int, Field(ge=0, lt=2**31)]
@@ -74,7 +80,9 @@ class Deploy(Parameters):
     time: str | None = Field(None, description="An instant, FIRST..LAST or a month. By default, all.")
     compare: str | None = Field(None, description="Another time, such as another season.")
     vehicles: Texts | None = Field(None, description="The vehicles or fleets whose limits apply.")
-    bounds: list[float] | None = Field(None, description="West, south, east and north, in degrees.")
+    bounds: Annotated[list[float], BeforeValidator(_sides)] | None = Field(
+        None, description="West, south, east and north, in degrees."
+    )
     resolution: float | str | None = Field(None, description="A cell's side, in metres or with a unit.")
     area: float | str | None = Field(None, description="The size of a launch area, in km² or with a unit.")
     window: float | str | None = Field(None, description="The length of a time window, in hours or with a unit.")

@@ -59,12 +59,14 @@ class Service:
 
     async def open(self) -> tuple[str, ...]:
         """Load the files and the stored changes. Returns the notes on the files."""
+        reader = self._spare.pop()
         await self._writer.start()
-        reply = await self._writer.call("begin", None)
+        await reader.start()
+        reply = await self._writer.call("begin")
         self._origin = reply.value
-        await self._update(self._writer)
+        await self._writer.call("catch_up", self._origin, self.version)
         self._soon(self._tend_writer())
-        self._soon(self._enlist(self._spare.pop()))
+        self._soon(self._enlist(reader))
         return reply.notes
 
     def wake(self, is_closing: bool = False) -> None:
@@ -148,9 +150,8 @@ class Service:
     async def _update(self, worker: Worker) -> None:
         if not worker.is_running:
             await worker.start()
-            await worker.call("begin", self._origin)
         if worker.version != self.version:
-            await worker.call("catch_up", self.version)
+            await worker.call("catch_up", self._origin, self.version)
 
     @asynccontextmanager
     async def _writing(self) -> AsyncIterator[Worker]:
@@ -166,9 +167,7 @@ class Service:
         async with self._turn:
             with suppress(Refusal):  # the next request meets it too, and reports it
                 await self._update(self._writer)
-                if self._writer.is_due:
-                    await self._writer.call("renew")
-                await self._writer.call("prepare")
+                await self._writer.call("renew" if self._writer.is_due else "prepare")
 
     @asynccontextmanager
     async def _reading(self) -> AsyncIterator[Worker]:

@@ -20,16 +20,18 @@ _TABLE, _TEXT = "the table", "the text"
 
 def apply(kb: KnowledgeBase, step: Step, scratch: Path) -> None:
     """`scratch` is a folder of this process's own, as tables are read from files."""
-    verb, content, media = step
+    verb, content, kind, replacing = step
     if isinstance(content, list):
         if verb == "observe":
             kb.observe(content)
         for node in content if verb == "retract" else ():
             kb.retract(node)
-    elif media == "table":
+    elif kind == "table":
         _apply_table(kb, verb, content, scratch / "table.csv")
+    elif verb == "remove":
+        kb.remove(_turtle(kb, content, kind))
     else:
-        (kb.remove if verb == "remove" else kb.add)(_turtle(kb, content, media))
+        kb.add(_turtle(kb, content, kind), replacing=_turtle(kb, replacing, kind) if replacing else None)
 
 
 def _apply_table(kb: KnowledgeBase, verb: str, text: str, path: Path) -> None:
@@ -45,8 +47,8 @@ def _apply_table(kb: KnowledgeBase, verb: str, text: str, path: Path) -> None:
         path.unlink()
 
 
-def _turtle(kb: KnowledgeBase, text: str, media: str) -> str:
-    if media != "turtle":
+def _turtle(kb: KnowledgeBase, text: str, kind: str) -> str:
+    if kind != "turtle":
         text = "".join(f"{triple} .\n" for triple in triples(_TEXT, text.encode(), None))
     _refuse_imports(text, kb._loaded.library.graph.prefixes)
     return f"{text}\n"  # with a line break, it is never a path
