@@ -1,0 +1,1 @@
+"""The workbench: a page, and the routes that only it needs."""

@@ -1,0 +1,72 @@
+"""What there is to ask about: the loaded theories, and nodes to complete a name with."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from reasoner.graph.terms import SHIPPED_BASE
+
+if TYPE_CHECKING:
+    from reasoner.api.knowledge import KnowledgeBase
+    from reasoner.language.theory import Variable
+
+MOST_COMPLETIONS = 30
+_THEORIES = ("threat", "mission", "deployment", "search", "influence")
+
+
+def overview(kb: "KnowledgeBase") -> dict[str, Any]:
+    theory = kb._world.theory
+    return {
+        "theories": [name for name in _THEORIES if kb.sparql(f"ASK {{ <{SHIPPED_BASE}{name}> a owl:Ontology }}")],
+        "files": [path.name for path in kb.sources],
+        "mfrags": len(theory.fragments),
+        "properties": len(theory.variables),
+    }
+
+
+def completions(kb: "KnowledgeBase", text: str) -> list[dict[str, str]]:
+    """Nodes that have every word of the text, at the latest step or at one that it ends with.
+
+    Before a word names an entity, each property is offered once. Those that sum up the most come first.
+    """
+    from reasoner.grounding.labels import Labels
+
+    stated = re.search(r",\s*(\d{1,9}|latest)\s*\)?\s*$", text)
+    words = re.findall(r"[^\s(),]+", text[: stated.start() if stated else None].casefold())
+    step, labels = int(stated[1]) if stated and stated[1].isdigit() else kb.latest or 0, Labels(kb._world)
+
+    def matches() -> Iterator[dict[str, str]]:
+        about = {variable: f"{variable.name} {labels[variable.term]}".casefold() for variable in _by_interest(kb)}
+        left = {variable: [word for word in words if word not in known] for variable, known in about.items()}
+        for variable in sorted(left, key=lambda variable: len(left[variable])):
+            if "(" in text and words and words[0] in left[variable]:
+                continue
+            names = (name for name in nodes_of(kb, variable, step) if all(w in name.casefold() for w in left[variable]))
+            for name in islice(names, None if left[variable] or "(" in text else 1):
+                yield {"node": name, "label": labels[variable.term]}
+
+    return list(islice(matches(), MOST_COMPLETIONS))
+
+
+def nodes_of(kb: "KnowledgeBase", variable: "Variable", step: int) -> list[str]:
+    """Each at the step of its lifetime that is nearest to this one."""
+    from reasoner.grounding.world import key_of
+
+    world = kb._world
+    subjects = world.population(variable)
+    first, last = world.lifetimes(variable, subjects)
+    keys = key_of(subjects, first.clip(step).clip(max=last) if variable.timed else 0)
+    return sorted(world.node_names(variable, keys[first <= last]))
+
+
+def _by_interest(kb: "KnowledgeBase") -> list["Variable"]:
+    """People ask about what they do not observe, and most about what lies below the most other properties."""
+    from reasoner.graph.vocabulary import reach
+
+    def parents(variable: "Variable") -> list["Variable"]:
+        return [parent.variable for resident in variable.residents for parent in resident.parents]
+
+    observed = {variable for variable, _, _ in kb._findings.by_variable(kb._findings.in_force())}
+    usable = (variable for variable in kb._world.theory.variables.values() if not variable.refusal)
+    return sorted(usable, key=lambda variable: (variable in observed, -len(reach([variable], parents)), variable.name))

@@ -1,0 +1,149 @@
+// The vehicles that need attention first, and the timelines of the one that is chosen.
+
+import { addressOf, changed } from "../address.js";
+import { Chart, COLOURS, inert } from "../charts.js";
+import { fill, h, svg } from "../dom.js";
+import { count, counted, instant, percent } from "../format.js";
+import { badge, card, failure, heading, meter, note, Table, tile, tiles, warning } from "../parts.js";
+import { get, warnings } from "../server.js";
+
+const AHEAD = 10; // steps of forecast
+const SILENT = "Silent";
+
+const toneOf = (advice, { levels }) => (advice === SILENT ? "silent" : advice === levels[0] ? "calm" : advice === levels.at(-1) ? "alert" : "wary");
+const age = ({ age: steps }) => (steps === null ? "never" : steps ? `${counted(steps, "step")} ago` : "now");
+const adviceColumn = (found) => ["Advice", (row) => badge(row.advice, toneOf(row.advice, found), found.advice[row.advice])];
+
+function sparkline({ recent }) {
+  const line = recent.flatMap((value, i) => (value < 0 ? [] : [[i, 100 - value]]));
+  const area = [[line[0][0], 100], ...line, [line.at(-1)[0], 100]];
+  const frame = { class: "spark", viewBox: `0 -5 ${Math.max(recent.length - 1, 1)} 110`, preserveAspectRatio: "none", "aria-hidden": true };
+  return svg("svg", frame, svg("polygon", { points: area.join(" ") }), svg("polyline", { points: line.join(" ") }));
+}
+
+const curve = ({ node, steps }, y, name, more) => ({ x: steps, y, name: inert(name), meta: node, mode: steps.length > 1 ? "lines" : "markers", ...more });
+const everyState = (line) => Object.entries(line.states).map(([state, y], i) => curve(line, y, state, { line: { color: COLOURS[i % COLOURS.length] } }));
+const highest = (line) => Object.values(line.states).at(-1);
+
+// Each board has its `columns`, the `series` of a vehicle, the first of which it is ranked by, and their `charts`.
+const THREATS = {
+  title: "Underwater vehicles, by threat",
+  route: "threats",
+  ahead: AHEAD,
+  columns: (found) => [
+    ["High threat", (row) => meter(row.threat, percent(row.threat), toneOf(row.advice, found))],
+    ["Recently", sparkline],
+    adviceColumn(found),
+    ["Main cause", (row) => found.causes[row.cause]],
+    ["Heard", age],
+  ],
+  series: (row, found) => ["threatLevel", ...Object.keys(found.causes)].map((name) => `${name}(${row.vehicle})`),
+  charts: ([level, ...causes], found) => [
+    ["Probability of a high threat", [curve(level, highest(level), "high threat", { fill: "tozeroy", fillcolor: "#c2331b1c", line: { color: COLOURS[3] } })]],
+    ["Probability of each cause", causes.map((line) => curve(line, highest(line), found.causes[line.node.split("(")[0]], { line: { width: 1.5 } }))],
+  ],
+  tiles(found) {
+    const having = (tone) => found.rows.filter((row) => toneOf(row.advice, found) === tone).length;
+    const [urgent, silent] = [having("alert") + having("wary"), having("silent")];
+    const among = `of ${counted(found.rows.length, "underwater vehicle")}`;
+    return [tile("Need action", count(urgent), among, urgent ? "alert" : "plain"), tile("Silent", count(silent), "cannot be called safe")];
+  },
+};
+
+const MISSIONS = {
+  title: "Surface vehicles, by advice",
+  route: "missions",
+  ahead: 0,
+  columns: (found) => [adviceColumn(found), ["Probability", (row) => meter(row.probabilities[row.advice])], ["Reason", (row) => row.reason]],
+  series: (row) => [`strategy(${row.vehicle})`, ...(row.target ? [`intent(${row.target})`] : [])],
+  charts: (lines) => lines.map((line) => [`Probability of each ${line.node.replace("(", " of ").slice(0, -1)}`, everyState(line)]),
+  tiles: (found) => found.rows.slice(0, 1).map((row) => tile("Strongest mission advice", row.advice, `for ${row.label}`)),
+};
+
+class Board {
+  filter = h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter vehicles", oninput: () => this.list(0) });
+  table = new Table(12, (row) => ({ "aria-selected": row === this.chosen, onclick: () => (location.hash = this.addressOf(row)) }));
+  notes = h("div");
+
+  constructor(kind) {
+    this.kind = kind;
+    this.card = card("", h("div.row.spread", {}, h("h2", {}, kind.title), this.filter), this.notes, this.table.element);
+  }
+
+  addressOf(row) {
+    return changed({ board: this.kind.route, vehicle: row.vehicle }, "situation");
+  }
+
+  async load() {
+    try {
+      this.found = await get(`workbench/${this.kind.route}`);
+      fill(this.notes, warning(warnings.get(this.found)));
+    } catch (error) {
+      this.found = null;
+      fill(this.notes, failure(error));
+    }
+  }
+
+  list(first = this.table.first) {
+    if (!this.found) return fill(this.table.element);
+    const text = this.filter.value.trim().toLowerCase();
+    const rows = this.found.rows.filter((row) => [row.vehicle, row.label, row.advice, this.found.causes?.[row.cause]].join(" ").toLowerCase().includes(text));
+    const name = (row) => h("a", { href: this.addressOf(row), title: row.vehicle, "data-key": row.vehicle }, row.label);
+    this.table.first = first;
+    this.table.show([["Vehicle", name], ...this.kind.columns(this.found)], rows);
+  }
+}
+
+const atStep = (series, step) => `${series.slice(0, -1)}, ${step})`;
+
+class Detail {
+  top = h("div");
+  titles = [h("h3"), h("h3")];
+  charts = this.titles.map(() => new Chart("Timeline", ({ data, x }) => (location.hash = addressOf("network", { q: atStep(data.meta, x) }))));
+  caption = note();
+  element = h("div.card.detail", { hidden: true }, this.top, this.titles.map((title, i) => [title, this.charts[i].element]), this.caption);
+
+  async show({ kind, found, chosen }) {
+    const series = kind.series(chosen, found);
+    const lines = await get("workbench/timelines", [...series.map((node) => ["node", node]), ["until", found.now + kind.ahead]]);
+    const open = (view, words) => h("a.button", { href: addressOf(view, { q: atStep(series[0], found.now) }) }, words);
+    const name = h("span.row", {}, h("h2", {}, chosen.label), adviceColumn(found)[1](chosen));
+    fill(this.top, h("div.row.spread", {}, name, h("span.row", {}, open("explanation", "Why?"), open("network", "Network"))), h("p", {}, found.advice[chosen.advice]));
+    fill(this.caption, `Each step is judged on the readings up to it (${lines[0].method}). Click a curve for its network at that step.`);
+    this.element.hidden = false;
+    const future = { x0: found.now, x1: found.now + kind.ahead, y0: 0, y1: 1, yref: "paper", fillcolor: "#8a939e20", line: { width: 0 } };
+    const shapes = kind.ahead ? [{ ...future, label: { text: "forecast", textposition: "top center", font: { size: 11 } } }] : [];
+    const panels = kind.charts(lines, found);
+    for (const [i, chart] of this.charts.entries()) {
+      const [title, traces] = panels[i] ?? [];
+      fill(this.titles[i], title);
+      chart.element.hidden = !traces;
+      const axes = { xaxis: { title: { text: "step", standoff: 4 } }, yaxis: { range: [-0.02, 1.03], tickformat: ".0%", hoverformat: ".1%", fixedrange: true } };
+      if (traces) await chart.draw(traces, { ...axes, shapes, uirevision: series[0] });
+    }
+  }
+}
+
+function create({ theories }) {
+  const boards = [theories.includes("threat") && THREATS, theories.includes("mission") && MISSIONS].filter(Boolean).map((kind) => new Board(kind));
+  const [summary, detail] = [tiles(note("Working…")), new Detail()];
+
+  async function update(parameters) {
+    await Promise.all(boards.map((board) => board.load()));
+    const ready = boards.filter((board) => board.found?.rows.length);
+    const active = ready.find((board) => board.kind.route === parameters.get("board")) ?? ready[0];
+    for (const board of boards) {
+      board.chosen = board === active && (board.found.rows.find((row) => row.vehicle === parameters.get("vehicle")) ?? board.found.rows[0]);
+      board.list();
+    }
+    const { now, time, method } = active?.found ?? {};
+    const present = active && tile("Present", `Step ${count(now)}`, [time && instant(time), method].filter(Boolean).join(" · "));
+    fill(summary, ready.map((board) => board.kind.tiles(board.found)), present);
+    if (active) await detail.show(active);
+    else detail.element.hidden = true;
+  }
+  const lists = h("div.stack", {}, boards.map((board) => board.card));
+  return { element: h("div.stack", {}, heading("Situation"), summary, h("div.columns.uneven", {}, lists, detail.element)), update };
+}
+
+export const situation = { title: "Situation", theories: ["threat", "mission"], load: "threat fleet.csv log.csv", isLive: true, create };
