@@ -213,6 +213,11 @@ def test_an_action_is_held_back_until_its_harm_would_come_too_late():
     assert best.starts == {"raid": 5}
 
 
+def test_no_action_is_best_if_the_deadline_is_too_soon():
+    courses = questions.coa(net("A,O,0.8,-0.5,3"), deadline=2)
+    assert (courses.best.actions, courses.best.probability, courses.proved) == ([], 0.5, True)
+
+
 def test_robustness_matches_a_closed_form(monkeypatch):
     monkeypatch.setattr(robustness, "TRIALS", 80)
     tables = net("A,O,0.6,0\nB,O,0.6,0\nC,O,-0.9,0.9", "event,excludes\nA,B")

@@ -59,7 +59,7 @@ def threshold_for(plans):
     return max(plans[len(plans) // 3][0] - 1e-7, 0)
 
 
-@pytest.mark.parametrize("seed", {*SEEDS, 144})  # in that one, no channel of a cut table reaches zero
+@pytest.mark.parametrize("seed", {*SEEDS, 144})  # in that one, the plan decides whether the finding is possible
 def test_every_list_agrees_with_enumeration(seed, tables):
     case = random_case(seed)
     if not (plans := case.plans()):

@@ -103,22 +103,31 @@ class _Induction:
         self.held = [switch for switch in stage.switches if switch not in self.held] + self.held
         strides = dict(zip(stage.switches, stage.strides, strict=True))
         moves = offsets(np.full(len(self.held), 2), np.array([strides.get(s, 0) for s in self.held], np.int64))
-        self.table = _pull_back(self.table, moves, stage.values, stage.rows, stage.places, stage.width)
+        indices = (moves, stage.values, stage.rows, stage.places, stage.width)
+        self.table = _pull_back(self.table, *indices)
         if stage.weighs:
-            # Only signs and ratios are read, and many findings would underflow.
-            self.table /= np.abs(self.table).max() or 1.0
+            self._weigh(_pull_back(np.ones((1, 1, stage.size)), *indices), self._focus.beliefs[at])
+
+    def _weigh(self, likelihood: Floats, belief: Floats) -> None:
+        """A finding scales each lean by its likelihood. The usual part stays a lean, and the table bounds the rest."""
+        usual = float((likelihood @ belief).mean())
+        leans = np.array(list(self.leans.values())).reshape(-1, self.table.shape[1], 1)
+        for sign in (1, -1):
+            self.table += np.maximum(sign * (likelihood - usual), 0) * np.maximum(sign * leans, 0).sum(axis=0)
+        # Only signs and ratios are read, and many findings would underflow.
+        scale = np.abs(self.table).max() or 1.0
+        self.table /= scale
+        self.leans = {switch: lean * usual / scale for switch, lean in self.leans.items()}
 
     def _cut(self, axes: list[int], at: int) -> None:
         """Maximise over the one of these switches whose effect on the table is most nearly constant."""
-        # A constant cannot be carried back through a stage with a finding.
-        may_lean = at < self._stages.first_weighing
         effects = _effects(self.table, axes, self._focus.setting[self.held], self._focus.beliefs[at + 1])
-        leans = effects.mean(axis=1, keepdims=True) * may_lean
+        leans = effects.mean(axis=1, keepdims=True)
         steadiest = int(np.abs(effects - leans).sum(axis=(1, 2)).argmin())
         switch, lean = self.held[axes[steadiest]], leans[steadiest, 0]
         off, on = self._without(switch)
         self.table, self.was_cut = np.maximum(off, on - lean[:, None]).reshape(-1, *self.table.shape[1:]), True
-        if may_lean and self._stages.is_weighed:
+        if self._stages.is_weighed:
             self.table += _ROUNDING
         self.leans[switch] = self.leans.get(switch, 0) + lean
 

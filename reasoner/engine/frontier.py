@@ -11,6 +11,7 @@ SWITCH_BITS = 0.3
 """A waiting switch enlarges the tables of bounds, but not the belief, so it counts for less than a Boolean."""
 _CHEAP = 2**14
 _MOVES = 100_000
+_TOLERATED, _AFFORDABLE = 8, 2**21
 
 
 class _Partial(NamedTuple):
@@ -24,12 +25,15 @@ class _Partial(NamedTuple):
     placed: tuple[int, "_Partial"] | None
 
 
-def narrow_order(scopes: Scopes, bits: Mapping[int, float], switches: Collection[int]) -> list[int]:
-    """`bits` is the logarithm of each variable's number of states."""
+def narrow_order(scopes: Scopes, bits: Mapping[int, float], switches: Collection[int], early: list[int]) -> list[int]:
+    """`bits` is the logarithm of each variable's number of states.
+
+    The `early` tables and their ancestors come before all others, unless that makes the order far more costly.
+    """
     search = _Search(scopes, {v: SWITCH_BITS if v in switches else size for v, size in bits.items()})
-    best = search.run(1)
-    if best.cost > _CHEAP and (width := min(_MOVES // max(search.moves, 1), int(min(best.cost / _CHEAP, _MOVES)))) > 1:
-        best = min(best, search.run(width), key=lambda partial: partial.cost)
+    best = search.best(set())
+    if early and (hastened := search.best(search.ancestry(early))).cost < max(_TOLERATED * best.cost, _AFFORDABLE):
+        best = hastened
     order = []
     while best.placed:
         table, best = best.placed
@@ -40,7 +44,7 @@ def narrow_order(scopes: Scopes, bits: Mapping[int, float], switches: Collection
 class _Search:
     def __init__(self, scopes: Scopes, bits: Mapping[int, float]) -> None:
         number = {variable: i for i, variable in enumerate(bits)}
-        self._bits, self.moves = list(bits.values()), 0
+        self._bits, self._moves = list(bits.values()), 0
         self._given = [[number[variable] for variable in given] for given, _ in scopes]
         self._new = [[number[variable] for variable in new] for _, new in scopes]
         self._source = {variable: table for table, new in enumerate(self._new) for variable in new}
@@ -51,13 +55,27 @@ class _Search:
                 if variable in self._source:
                     self._followers[self._source[variable]] |= 1 << table
 
-    def run(self, width: int) -> _Partial:
+    def ancestry(self, tables: list[int]) -> set[int]:
+        found, fresh = set[int](), set(tables)
+        while fresh:
+            found |= fresh
+            fresh = {self._source[v] for table in fresh for v in self._given[table] if v in self._source} - found
+        return found
+
+    def best(self, early: set[int]) -> _Partial:
+        """Greedily and, if that order is costly, with as wide a beam as it is worth."""
+        self._moves = 0
+        best = self._run(1, early)
+        width = int(min(_MOVES / max(self._moves, 1), best.cost / _CHEAP))
+        return min(best, self._run(width, early), key=lambda partial: partial.cost) if width > 1 else best
+
+    def _run(self, width: int, early: set[int]) -> _Partial:
         beam = [_Partial(0.0, 0.0, 0, 0, tuple(i for i, after in enumerate(self._followers) if not after), None)]
         for _ in self._given:
             moves: dict[int, tuple[float, float, int, int, _Partial]] = {}
             for partial in beam:
-                self.moves += len(partial.ready)
-                for table in partial.ready:
+                self._moves += len(partial.ready)
+                for table in [table for table in partial.ready if table not in early] or partial.ready:
                     bits, waiting = self._before(partial, table)
                     cost, done = partial.cost + 2 ** min(bits, 500), partial.done | 1 << table
                     if done not in moves or cost < moves[done][0]:

@@ -61,13 +61,9 @@ class Stages:
     before: Ints
 
     @cached_property
-    def first_weighing(self) -> int:
-        """The first stage with a finding, or the number of stages."""
-        return next((at for at, stage in enumerate(self.stages) if stage.weighs), len(self.stages))
-
-    @property
     def is_weighed(self) -> bool:
-        return self.first_weighing < len(self.stages)
+        """Whether any stage has a finding, which makes the worth a ratio."""
+        return any(stage.weighs for stage in self.stages)
 
 
 def stages_of(choice: Choice) -> Stages | None:
@@ -78,7 +74,9 @@ def stages_of(choice: Choice) -> Stages | None:
         return None
     states = {v: size for table in tables for v, size in zip(table.given + table.new, table.values.shape, strict=True)}
     bits = {variable: math.log2(size) for variable, size in states.items()}
-    order = narrow_order([(table.given, table.new) for table in tables], bits, switches.keys())
+    # A bound is loose while a finding lies ahead, as its planner could make the finding hold only when all goes well.
+    early = [i for i, table in enumerate(tables) if table.weighs]
+    order = narrow_order([(table.given, table.new) for table in tables], bits, switches.keys(), early)
     tables = list(_with_worth(choice, [tables[i] for i in order]))
     states |= {table.new[0]: 2 for table in tables if table.new and table.new[0] < 0}
 

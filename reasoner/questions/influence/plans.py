@@ -184,6 +184,6 @@ def _grid(problem: Problem) -> dict[Event, list[int]]:
         own = {step for step in problem.steps if row[step] or problem.observed(action, step) is not None}
         for other in reach([action], lambda action: action.requires):
             steps[other] |= own
-    if not any(steps.values()):
-        raise QueryError(f"no action can have any effect by step {problem.deadline}. Give a later deadline")
-    return {action: sorted(own) for action, own in steps.items() if own}
+    # If the deadline is too soon for any action to matter, there is still a choice, in which none is best.
+    last = {action: [problem.deadline] for action in problem.actions}
+    return {action: sorted(own) for action, own in steps.items() if own} or last
