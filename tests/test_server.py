@@ -48,6 +48,10 @@ def test_ask_gives_the_commands_answers(server, harbour):
         assert answer == {"query": expected.query, "method": "exact", "posterior": near(expected)}
 
 
+def test_parameters_are_posted_as_json(server):
+    assert server.post("/ask", data={"q": "danger(uuv1)"}).status_code == 415
+
+
 def test_a_what_if_is_not_kept(server, harbour):
     given = {"findings": {"hostile(c3)": {"true": 0.8, "false": 0.1}}, "do": ["rough(bay) = true"]}
     (answer,) = server.post("/ask", json={"q": "danger(uuv1)", **given}).json()["answers"]

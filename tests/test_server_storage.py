@@ -1,5 +1,7 @@
 """The journal, checkpoints, and what survives the end of a server."""
 
+import asyncio
+import json
 import pickle
 import random
 import sqlite3
@@ -17,9 +19,11 @@ from serving import Server
 import reasoner
 from reasoner.api.checkpoints import checkpoint, restored
 from reasoner.model.errors import InputError, ReasonerError
+from reasoner.server import jobs
 from reasoner.server.journal import NAME, Journal, Step, claimed
 from reasoner.server.replica import Replica
-from reasoner.server.settings import Setup
+from reasoner.server.service import Job, Service
+from reasoner.server.settings import MIB, Limits, Refusal, Setup
 
 EVERYTHING = "SELECT ?s ?p ?o { ?s ?p ?o FILTER (!isBlank(?s) && !isBlank(?o)) } ORDER BY ?s ?p ?o"
 HOSTILE = [Step("observe", ["hostile(c3) = true"])]
@@ -66,6 +70,28 @@ def test_acknowledged_batches_survive_kill_9_whole(tmp_path):
         assert {name.partition("#")[2] for (name,) in sure} == {f"{xy}{n}" for n in range(version) for xy in "xy"}
         assert len(server.select("SELECT ?c { ?c a :Contact }")) == 4 + 2 * version
     assert not [worker for worker in workers if worker.is_running() and worker.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_a_batch_that_cannot_be_stored_is_undone_and_a_greedy_query_is_ended(tmp_path):
+    async def use(service):
+        await service.open()
+        with closing(sqlite3.connect(tmp_path / NAME)) as db:
+            db.execute("CREATE TRIGGER full BEFORE INSERT ON changes BEGIN SELECT RAISE(FAIL, 'disk is full'); END")
+        with pytest.raises(Refusal, match=r"could not be stored: .*disk is full"):
+            await service.change(HOSTILE)
+        with pytest.raises(Refusal, match="20 MiB of memory"):
+            query = "SELECT * { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i }"
+            await service.read(Job(jobs.sparql), query=query, accept="", base="")
+        return await service.read(Job(jobs.ask, is_quick=True), query=["hostile(c3)"])
+
+    async def run():
+        service = Service(Setup(list(map(str, HARBOUR))), Limits(memory=20 * MIB, readers=1), tmp_path, True, tmp_path)
+        try:
+            return await use(service)
+        finally:
+            await service.close()
+
+    assert json.loads(asyncio.run(run()).body)["answers"][0]["posterior"]["true"] < 1
 
 
 def random_step(rng):

@@ -72,7 +72,7 @@ def serve(
     if demo:
         files = [*demo_files(), *files]
         sea |= {} if layer or cells else demo_sea()
-    memory = int(1.5 * sources.memory * 1024 * MIB)  # a plan's tables, and room for the rest of the work
+    memory = int((sources.memory + 1) * 1024 * MIB)  # a plan's tables, and room for the rest of the work
     limits = Limits(timeout, int(max_body * MIB), int(max_result * MIB), memory, max_subscribers, readers)
 
     def tell(address: str, changes: int) -> None:

@@ -68,6 +68,8 @@ async def _failed(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
         cause = f"{request.method} {request.url.path[:200]}: {error.detail}. /docs lists the routes"
         return failure(error.status_code, cause if error.status_code in (404, 405) else error.detail, error.headers)
+    if isinstance(error, RequestValidationError) and isinstance(error.body, bytes):
+        return failure(415, "the parameters are posted as a JSON object, with Content-Type: application/json")
     if isinstance(error, RequestValidationError | ValidationError):
         return failure(400, "\n".join(map(_invalid, error.errors()[:20])))
     refusal = as_refusal(error)

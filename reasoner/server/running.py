@@ -47,7 +47,8 @@ def _listening(host: str, port: int) -> socket.socket:
     try:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
-        raise InputError(f"cannot listen on {host}, port {port}: {error.strerror}") from None
+        cause = str(error.strerror).partition(" (while")[0]
+        raise InputError(f"cannot listen on {host}, port {port}: {cause}. Choose another --host or --port") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or a body would wait 40 ms behind its headers
     return listener
 
