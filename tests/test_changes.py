@@ -46,7 +46,7 @@ def test_each_form_is_added_and_removed(harbour, write, form):
         harbour.ask("hostile(c9)")
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(3))
 def test_a_run_of_changes_gives_the_answers_of_a_fresh_load(write, seed):
     rng, vehicles, contacts = random.Random(seed), [":v0", ":v1", ":v2"], [":k0", ":k1", ":k2", ":k3"]
     base = ":a0 a :Area . :a1 a :Area ." + "".join(

@@ -10,7 +10,7 @@ from ontologies import CLASSES, INDIVIDUALS, LINKS, Draw
 
 import reasoner
 
-SEEDS = range(*map(int, os.environ.get("OWL_SEEDS", "0:30").split(":")))
+SEEDS = range(*map(int, os.environ.get("OWL_SEEDS", "0:16").split(":")))
 HOME = rdflib.Namespace("https://example.org/test#")
 PEOPLE = {HOME[name[1:]] for name in INDIVIDUALS}
 

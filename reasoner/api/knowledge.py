@@ -18,7 +18,7 @@ from reasoner.api.functions import answer_query
 from reasoner.api.loading import Loaded, Source, as_table, assemble
 from reasoner.api.network import Network
 from reasoner.api.networks import situation_network
-from reasoner.api.posterior import Posterior
+from reasoner.api.posterior import Posterior, Posteriors, PosteriorsByName
 from reasoner.api.results import Solutions, query_text
 from reasoner.api.timelines import Monitor, Timelines, everyone, likeliest_history, named, reading_steps
 from reasoner.api.translating import translation_in
@@ -191,7 +191,7 @@ class KnowledgeBase:
             if is_single and len(names) > 1:
                 raise QueryError(f"{node} is several nodes, so ask for them as a list: ask([{node!r}])")
             posteriors = self._posteriors(names, targets, as_of, do)
-        return posteriors[0] if is_single else posteriors
+        return posteriors[0] if is_single else Posteriors(posteriors)
 
     def ask_all(
         self, name: str, step: int | None = None, *, as_of: int | None = None, findings: Stated = (), do: Stated = ()
@@ -207,7 +207,7 @@ class KnowledgeBase:
             entities = self._world.subject_names(variable, keys)
             names = self._world.node_names(variable, keys)
             posteriors = self._posteriors(names, [(variable, keys)], as_of, do)
-        return dict(sorted(zip(entities, posteriors, strict=True), key=lambda pair: pair[0]))
+        return PosteriorsByName(sorted(zip(entities, posteriors, strict=True), key=lambda pair: pair[0]))
 
     def network(
         self, *nodes: str, as_of: int | None = None, findings: Stated = (), do: Stated = (), whole: bool = False

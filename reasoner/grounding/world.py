@@ -292,11 +292,14 @@ class Solutions:
         slots = self._slot.get(subjects)
         if self._everyone is None and (slots < 0).any():
             unknown = np.unique(subjects[slots < 0])
-            if values := self.values_clause(unknown):
-                self._record(unknown, 0, 0)
+            # The store would scan a longer table of values once for each solution.
+            size = _FEW_SUBJECTS if len(self._head) > 1 else len(unknown)
+            for some in np.split(unknown, range(size, len(unknown), size)):
+                if not (values := self.values_clause(some)):
+                    self.everyone()
+                    break
+                self._record(some, 0, 0)
                 self._join(values)
-            else:
-                self.everyone()
             slots = self._slot.get(subjects)
         known = slots >= 0
         first, count = np.zeros((2, len(slots)), np.int64)
