@@ -7,7 +7,7 @@ from pathlib import Path
 
 BENCHMARKS = [
     *("command", "fleet", "contacts", "networks", "variety", "limits", "temporal", "learning", "questions"),
-    *("deployment", "layers", "drift", "plans", "coa", "entailment", "starships"),
+    *("deployment", "layers", "drift", "plans", "coa", "syntaxes", "entailment", "starships", "server"),
 ]
 
 if __name__ == "__main__":

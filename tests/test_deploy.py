@@ -163,6 +163,12 @@ def test_a_broken_limit_makes_a_cell_unsuitable_whatever_the_weights(write):
         deploy(fleet, cells=cells, vehicles="pods")
 
 
+def test_a_vehicle_without_a_name_is_refused(write):
+    unnamed = reasoner.load("deployment", write("own.ttl", f"{HEAD}[] a mar:AUV ; d:maxWaveHeight 1 ."))
+    with pytest.raises(ModelError, match="needs a name"):
+        deploy(unnamed, cells=table(waves=[1, 2]))
+
+
 def test_on_a_coarser_map_the_worst_value_in_a_cell_breaks_a_limit(kb):
     waves = np.ones((20, 20))
     waves[3, 3] = 5

@@ -11,7 +11,6 @@ import rdflib
 from conftest import command
 
 import reasoner
-from reasoner.api.results import saved_queries
 from reasoner.cli.output import Format
 from reasoner.cli.threat import render
 
@@ -48,7 +47,7 @@ def test_advice_uses_nothing_later_than_its_step(assessment):
     assert [m[4:] for m in early.moments()] == [m[4:] for m in assessment.moments() if m.step < 16]
 
 
-@pytest.mark.parametrize("name", sorted(saved_queries().keys() - {"capabilities", "intents", "strategies"}))
+@pytest.mark.parametrize("name", ["causes", "faults", "fleet", "forecast", "mfrags", "parents", "threats"])
 def test_each_saved_query_has_rows(kb, name):
     assert len(kb.sparql(name)) >= 4
 

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, overload
 
 import pyoxigraph as ox
 
+from reasoner.api.display import solutions_html
 from reasoner.graph.store import tsv_columns
 from reasoner.graph.terms import XSD, is_iri, number, plain
 from reasoner.model.errors import InputError, QueryError, listing, suggest
@@ -87,6 +88,9 @@ class Solutions(Sequence[dict[str, Any]]):
 
     def __repr__(self) -> str:
         return f"Solutions({len(self):,} rows of {', '.join(self.variables)})"
+
+    def _repr_html_(self) -> str:
+        return solutions_html(self.variables, self, self.method)
 
     def to_frame(self) -> "pandas.DataFrame":
         import pandas

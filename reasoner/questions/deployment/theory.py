@@ -98,7 +98,10 @@ class DeploymentTheory:
     def vehicles(self, names: Sequence[str] | None) -> list[IRI]:
         """Those that are named, alone or as a fleet. By default, uncrewed vessels and whatever states a limit."""
         if not names:
-            return [vehicle for (vehicle,) in select(self.kb, _LAUNCHED) if isinstance(vehicle, IRI)]
+            found = [vehicle for (vehicle,) in select(self.kb, _LAUNCHED)]
+            if not all(isinstance(vehicle, IRI) for vehicle in found):
+                raise ModelError("a vehicle is a blank node, but it needs a name for its limits to apply")
+            return found
         members: dict[str, list[IRI]] = {}
         for named, vehicle in select(self.kb, _CANDIDATES):
             for key in (named.name, str(named), f"<{named}>") if isinstance(named, IRI) else ():
