@@ -31,7 +31,7 @@ def main(folder):
     closed_form = ClosedForm(DATA / printed["model"], folder)
     header = ("Translate and load", "Ground and answer", "P(Un)", "Checked against", "UnBBayes' largest table")
     table("One starship among n enemies", "Enemies", *header)
-    for enemies in (1, 2, 3, 4, 5, 6, 10, 30, 100, 1000, 10_000):
+    for enemies in (1, 2, 3, 4, 5, 6, 10, 30, 100, 300, 1000):
         files, times = scenario(DATA / printed["model"], enemies, folder), []
 
         def work(files=files, times=times):

@@ -4,6 +4,7 @@ import json
 import warnings
 from math import comb
 
+import owlapi
 import pytest
 import rdflib
 from conftest import command
@@ -11,6 +12,7 @@ from prowl.patrol import patrol
 from prowl.theories import BOOLEAN, HOME, MFrag, Node, Theory
 
 import reasoner
+from reasoner.graph.package import shipped
 from reasoner.model.errors import FindingError, InputError, ModelError, ReasonerError, ReasonerWarning
 
 KNOWN = {
@@ -102,6 +104,15 @@ def test_the_commands_work_and_the_export_gives_the_same_answers(files, tmp_path
     assert "give no others" in command("export", *files, "-o", out, "-e", "Own(Dhow) = true").stderr
 
 
+@pytest.mark.skipif(not owlapi.is_installed(), reason="the OWL API is not installed")
+def test_the_export_is_owl_2_dl(tmp_path):
+    theory, out = patrol(KNOWN | {("Alert", "Cutter", "T0"): "High"}), tmp_path / "patrol.ttl"
+    out.write_text(reasoner.load(*theory.save(tmp_path)).translation)
+    with owlapi.OwlApi() as java:
+        java.request("map", "https://w3id.org/maritime-reasoner/mebn", shipped()["mebn"])
+        assert java.request("profile", out) == []
+
+
 def test_check_explain_sparql_and_save(files, tmp_path):
     report, kb = reasoner.check(*files), reasoner.load(*files)
     assert (report.faults, report.notes, report.findings) == ([], [], 5)
@@ -135,7 +146,7 @@ def test_the_ontology_alone_finds_its_ubf_or_orders_steps_by_number(files):
     with pytest.warns(ReasonerWarning, match="taken to be T0, T1 and T2"):
         assert high(reasoner.load(ubf.with_suffix(".owl"), plm)) == pytest.approx(SECOND)
     plm.write_text("(ASSERT (STEP_LABEL DAWN))")
-    with pytest.raises(ModelError, match="Step is ordered, but no .ubf file places DAWN"):
+    with pytest.raises(ModelError, match=r"Step is ordered, but no \.ubf file places DAWN"):
         reasoner.load(ubf.with_suffix(".owl"), plm)
 
 
@@ -248,7 +259,7 @@ def test_check_notes_what_has_no_effect(tmp_path):
     notes = "\n".join(reasoner.check(*patrol({("Alert", "Dhow", "T0"): "Low"}, Hostile=script).save(tmp_path)).notes)
     assert "column 1: the MFrag has no variable zone" in notes
     assert "flase is not a state, so this has no effect; did you mean false?" in notes
-    assert "do not prove the context of Watch, so its parents get no evidence from Alert(Dhow, T0)" in notes
+    assert "do not prove the context of Watch, so no parent learns from Alert(Dhow, T0)" in notes
 
 
 @pytest.mark.parametrize(
@@ -279,6 +290,18 @@ def test_side_files_need_their_theory(files, tmp_path):
     files[0].write_text("Version=0.04\n")
     with pytest.raises(InputError, match="no line such as PrOwl="):
         reasoner.load(*files)
+
+
+def test_a_node_may_have_the_name_of_a_type(tmp_path):
+    berth = Node("Zone", "s", "Zone", "[Bay = .8]")
+    swell = Node("Swell", "z", ["Calm", "Rough"], "if any z have (z = Bay) [Calm = 1] else [Rough = 1]")
+    roll = Node(
+        "Roll", "s", ["Calm", "Rough"], "if any z have (Swell = Calm) [Calm = 1] else [Rough = 1]", [("Swell", "z")]
+    )
+    sea = MFrag("Sea", {"s": "Ship", "z": "Zone"}, [berth, swell, roll], [("equalto", "z", ("Zone", "s"))])
+    kb = reasoner.load(*Theory({"Ship": ["Dhow"], "Zone": ["Bay", "Strait"]}, [sea]).save(tmp_path, "2"))
+    assert kb.ask("Roll(Dhow)")["Calm"] == pytest.approx(0.8)
+    assert kb.ask("Roll(Dhow)", findings="Zone(Dhow) = Strait")["Calm"] == 0
 
 
 def test_names_may_be_reserved_words_or_in_any_script(tmp_path):

@@ -79,7 +79,7 @@ class UnBBayesFiles:
         return result
 
     def notes(self, findings: Findings) -> list[str]:
-        return self._notes + (list(unproved(findings)) if self.is_checking and not self.faults.errors else [])
+        return self._notes + (list(unproved(findings)) if not self.faults.errors else [])
 
     def _theory(self, library: Library, holder: Document, root: str, kind: str) -> MTheory:
         vocabulary = Vocabulary(library.graph)

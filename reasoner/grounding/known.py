@@ -39,4 +39,4 @@ def unproved(findings: Findings) -> Iterator[str]:
         keys = np.unique(keys[~np.isin(world.definers(variable, split(keys)[0]), refining)])
         if refining and len(keys):
             nodes, fragment = listing(world.node_names(variable, keys)), variable.residents[refining[0]].fragment
-            yield f"the findings do not prove the context of {fragment.name}, so its parents get no evidence from {nodes}"
+            yield f"the findings do not prove the context of {fragment.name}, so no parent learns from {nodes}"

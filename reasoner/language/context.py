@@ -66,9 +66,9 @@ def read_context(source: Source, home: str, vocabulary: Vocabulary, random: Coll
         if token.kind == "variable" and role != "expression" and is_opening:
             anchored.add(token.text[1:])
         term = term_of(token, prefixes)
-        if any(token.at == one.start for one in known):
+        if any(one.start <= token.at < one.end for one in known) and term in random:
             continue
-        if term in random or term in OBSERVATION_PROPERTIES:
+        if (term in random and role != "class") or term in OBSERVATION_PROPERTIES:
             what = "is random" if term in random else "states findings"
             faults.add(source.error(token.at, f"{plain(term)} {what}, and a context reads only facts"))
         elif term and role in ("class", "property") and not is_built_in(term):

@@ -40,6 +40,9 @@ def draw(rng, version):
     artist = Artist(rng, theory, child)
     fragment.contexts = list(dict.fromkeys(artist.context(1) for _ in range(rng.choice([0, 1, 1, 2, 2, 3]))))
     child.parents = artist.parents()
+    if child.arguments == "x" and "Leader" not in flat(fragment.contexts) and rng.random() < 0.5:
+        fragment.contexts.append(("Near", "x", "y"))
+        child.parents.append(("Child", "y"))
     scripts = {node.name: artist.prior(node) for node in roots if rng.random() < 0.7}
     scripts["Child"] = artist.block(2, [], [])
     for name, script in scripts.items():
@@ -169,4 +172,6 @@ class Artist:
                 continue
             states = self.states(node.name)
             choices = ["true", "true", "false", *["absurd"] * (version == "1")] if states == BOOLEAN else states
+            if node.name == "Near" and entities != tuple(sorted(entities, key=self.members("Ship").index)):
+                choices = ["false"]  # so that recursion through it has no cycle
             self.theory.findings[node.name, *entities] = rng.choice(choices)
