@@ -273,6 +273,7 @@ def test_check_notes_what_has_no_effect(tmp_path):
         ("(ASSERT (not (= (TRAFFIC BAY) BUSY)))", "a finding is "),
         ("(ASSERT (OWN DHOW))\n(ASSERT (not (OWN DHOW)))", "cannot both be true"),
         ("; findings\n(ASSERT (OWN DHOW)\n", r"line 2: this '\(' is never closed"),
+        ("", "the file is empty"),
         ("Own(Dhow) = true", r"line 1: expected '\('"),
     ],
 )

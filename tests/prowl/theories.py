@@ -52,7 +52,8 @@ class Theory:
         (folder / f"{name}.ubf").write_text(f'Version=0.04\nPrOwl="{name}.owl"\n{orders}', encoding="utf-8")
         if version != "1":
             return [folder / f"{name}.ubf"]
-        (folder / f"{name}.plm").write_text("".join(map(assertion, self.findings.items())), encoding="utf-8")
+        findings = "(IN-DIALECT :KIF)\n" + "".join(map(assertion, self.findings.items()))
+        (folder / f"{name}.plm").write_text(findings, encoding="utf-8")
         return [folder / f"{name}.ubf", folder / f"{name}.plm"]
 
 

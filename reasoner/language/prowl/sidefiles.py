@@ -111,6 +111,8 @@ def _finding(form: Form, place: str) -> tuple[list[str], str]:
 def _assertions(path: Path) -> Iterator[tuple[int, Form]]:
     """The form of each ASSERT, with its line."""
     text, line, counted = _text(path, ";"), 1, 0
+    if not text:
+        raise InputError(f"{path}: the file is empty")
     within: list[list[Form]] = []
     for token in _TOKEN.finditer(text):
         word = token[0]
