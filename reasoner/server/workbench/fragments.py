@@ -28,6 +28,7 @@ def listed(kb: "KnowledgeBase") -> list[dict[str, Any]]:
             "label": labels[fragment.term],
             "theory": ", ".join(labels[theory] for theory in fragment.theories),
             "defines": [resident.variable.name for resident in fragment.residents],
+            "parents": len({parent.variable for resident in fragment.residents for parent in resident.parents}),
         }
         for fragment in kb._world.theory.fragments
     ]
@@ -48,7 +49,7 @@ def described(kb: "KnowledgeBase", term: str) -> dict[str, Any]:
         "overrides": [{"term": other, "label": labels[other]} for other in sorted(fragment.overrides)],
         "residents": [_resident(kb, resident, labels, meanings) for resident in fragment.residents],
         "formulas": [_tidy(one.source.text) for one in world.theory.formulas if one.fragment is fragment],
-        "diagram": _diagram(fragment) if fragment.residents else None,
+        "diagram": _diagram(fragment) if any(resident.parents for resident in fragment.residents) else None,
     }
 
 

@@ -1,6 +1,7 @@
-"""The part of a question's network that is nearest to it. The beliefs are given the whole."""
+"""A question's network, and its explanation."""
 
 from collections import defaultdict
+from collections.abc import Container
 from heapq import heappop, heappush
 from typing import TYPE_CHECKING, Any
 
@@ -16,8 +17,9 @@ _WIDTH, _HEADING, _ROW, _MOST_ROWS = 196, 46, 20, 8  # as in network.css. More s
 _ACROSS_STEPS = 3  # an arc to another step counts as this many, so that the question's own step fills in first
 
 
-def neighbourhood(kb: "KnowledgeBase", node: str, most: int) -> dict[str, Any]:
-    network = kb.network(node)
+def neighbourhood(kb: "KnowledgeBase", node: str, most: int, as_of: int | None) -> dict[str, Any]:
+    """The part of the network that is nearest to the node. The beliefs are given the whole."""
+    network = kb.network(node, as_of=as_of)
     if len(network.asked) != 1:
         raise QueryError(f"{node} is several nodes, and the network is drawn around one")
     entries = {entry.name: entry for entry in network._directory.values()}
@@ -26,12 +28,14 @@ def neighbourhood(kb: "KnowledgeBase", node: str, most: int) -> dict[str, Any]:
     for name, above in parents.items():
         for parent in above:
             neighbours[parent].append(name)
-    shown = _nearest(network.asked[0], neighbours, entries, most)
-    posteriors, findings = kb.ask(list(shown)), network.findings
+    findings = network.findings
+    shown = _nearest(network.asked[0], neighbours, entries, findings, most)
+    posteriors = kb.ask(list(shown), as_of=as_of)
     boxes = [
         {
             "name": name,
             "label": entries[name].label,
+            "step": entries[name].step,
             "states": entries[name].states,
             "stateLabels": entries[name].state_labels,
             "beliefs": list(posterior.values()),
@@ -47,14 +51,21 @@ def neighbourhood(kb: "KnowledgeBase", node: str, most: int) -> dict[str, Any]:
     return about | diagram(boxes, sizes, arcs, [entries[name].step for name in shown])
 
 
-def _nearest(start: str, neighbours: dict[str, list[str]], entries: dict[str, "Entry"], most: int) -> dict[str, int]:
-    """The nodes that Dijkstra's search reaches first, each with its rank."""
-    found, waiting = dict[str, int](), [(0, start)]
+def explanation(kb: "KnowledgeBase", query: str, **options: Any) -> dict[str, Any]:
+    found = kb.explain(query, **options)
+    return found.to_dict() | {"verdict": found._conflict()}
+
+
+def _nearest(
+    start: str, neighbours: dict[str, list[str]], entries: dict[str, "Entry"], findings: Container[str], most: int
+) -> dict[str, int]:
+    """The nodes that Dijkstra's search reaches first, each with its rank. Of equals, findings come first."""
+    found, waiting = dict[str, int](), [(0, False, start)]
     while waiting and len(found) < most:
-        distance, name = heappop(waiting)
+        distance, _, name = heappop(waiting)
         if name not in found:
             found[name] = len(found)
             for other in neighbours[name]:
                 is_across = len({entries[name].step, entries[other].step} - {None}) > 1
-                heappush(waiting, (distance + (_ACROSS_STEPS if is_across else 1), other))
+                heappush(waiting, (distance + (_ACROSS_STEPS if is_across else 1), other not in findings, other))
     return found

@@ -19,10 +19,11 @@ from reasoner.server.workbench import answers, fleet, fragments, networks, nodes
 router = APIRouter(include_in_schema=False)
 _STATIC = Path(str(files(__package__))) / "static"
 _FRESH = {"Cache-Control": "no-cache"}  # an upgrade must not leave a browser with modules of two versions
-_EMPTY = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"  # Plotly adds its rules to an empty style element
+# Plotly adds its rules to an empty style element, which has this hash, and sets some style attributes.
+_EMPTY = "'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='"
 _POLICY = (
-    f"default-src 'none'; script-src 'self'; style-src 'self' {_EMPTY}; img-src 'self' data:; connect-src 'self'; "
-    "base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+    f"default-src 'none'; script-src 'self'; style-src 'self' {_EMPTY}; style-src-attr 'unsafe-inline'; "
+    "img-src 'self' data:; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
 )
 
 
@@ -64,8 +65,18 @@ async def completions(service: Served, text: Annotated[str, Query(max_length=500
 
 
 @router.get("/workbench/network")
-async def network(service: Served, q: str, most: Annotated[int, Query(ge=1, le=networks.MOST_SHOWN)]) -> Response:
-    return respond(await service.read(Job(networks.neighbourhood), node=q, most=most))
+async def network(
+    service: Served,
+    q: str,
+    most: Annotated[int, Query(ge=1, le=networks.MOST_SHOWN)],
+    as_of: schemas.Step | None = None,
+) -> Response:
+    return respond(await service.read(Job(networks.neighbourhood), node=q, most=most, as_of=as_of))
+
+
+@router.post("/workbench/explain")
+async def explain(service: Served, given: schemas.Explain) -> Response:
+    return respond(await service.read(Job(networks.explanation), **vars(given)))
 
 
 @router.get("/workbench/mfrags")

@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 
 export const COLOURS = ["#0072b2", "#009e73", "#e69f00", "#c2331b", "#cc79a7", "#56b4e9", "#8c6d31", "#9b72c9", "#1b4965"];
 export const INK = "#1b2430";
-const AXIS = { gridcolor: "#e8ecf1", zeroline: false, automargin: true, tickfont: { color: "#5d6875" } };
+const AXIS = { gridcolor: "#e8ecf1", zeroline: false, automargin: true, tickfont: { color: "#5d6875" }, ticklabelstandoff: 4 };
 const CONFIG = { displayModeBar: false, showTips: false };
 let library;
 

@@ -19,7 +19,7 @@ export function points(change) {
   return Math.abs(change) < 0.0005 ? "" : `${change > 0 ? "+" : "−"}${Math.abs(100 * change).toFixed(1)}`;
 }
 
-export const instant = (stamp) => stamp.replace("T", " ").replace(/(:00)?Z$/, " UTC");
+export const instant = (stamp) => stamp.replace(/(?<=\d)T(\d\d:\d\d)(?::00|(:[\d.]+))Z/g, " $1$2 UTC");
 
 export function position(latitude, longitude) {
   const angle = (degrees, sides) => `${Math.abs(degrees).toFixed(3)}°${sides[Number(degrees < 0)]}`;

@@ -5,9 +5,12 @@ import { fill, h, refill } from "./dom.js";
 import { get } from "./server.js";
 
 const TYPING = 150; // milliseconds
+const PREFACES = { as_of: "no findings after step ", if: "", do: "do " };
+
+export const asOf = (parameters) => (parameters.has("as_of") ? { as_of: parameters.get("as_of") } : {});
 
 /** Findings (`if`) and interventions (`do`) that hold for this page's requests only. */
-export const whatIfs = (parameters) => ({ findings: parameters.getAll("if"), do: parameters.getAll("do") });
+export const whatIfs = (parameters) => ({ findings: parameters.getAll("if"), do: parameters.getAll("do"), ...asOf(parameters) });
 
 export class QuestionBar {
   input = h("input.mono", { type: "text", "aria-label": "Node", placeholder: "A property or an entity", autocomplete: "off", spellcheck: "false" });
@@ -30,8 +33,8 @@ export class QuestionBar {
     const node = parameters.get("q") ?? (await get("workbench/nodes"))[0]?.node;
     if (!node) throw new Error("There is no node to ask about. Load MFrags, and a world with entities that their contexts match.");
     if (node !== this.node) this.input.value = this.node = node;
-    const chips = ["if", "do"].flatMap((kind) => parameters.getAll(kind).map((text) => chip(kind, text, parameters)));
-    const clear = h("button", { "data-key": "clear", onclick: () => go({ if: [], do: [] }) }, "Clear all");
+    const chips = Object.keys(PREFACES).flatMap((kind) => parameters.getAll(kind).map((text) => chip(kind, text, parameters)));
+    const clear = h("button", { "data-key": "clear", onclick: () => go({ if: [], do: [], as_of: [] }) }, "Clear all");
     refill(this.chips, h("strong", {}, "What if"), chips, h("span.note", {}, "Stored findings are not changed."), clear);
     this.chips.hidden = !chips.length;
     return node;
@@ -74,5 +77,5 @@ export class QuestionBar {
 
 function chip(kind, text, parameters) {
   const onclick = () => go({ [kind]: parameters.getAll(kind).filter((other) => other !== text) });
-  return h("button.chip", { title: "Undo this", "aria-label": `Undo ${text}`, onclick }, kind === "do" && h("b", {}, "do "), text, " ×");
+  return h("button.chip", { title: "Undo this", "aria-label": `Undo ${PREFACES[kind]}${text}`, onclick }, PREFACES[kind], text, " ×");
 }

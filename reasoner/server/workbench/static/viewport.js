@@ -4,6 +4,7 @@ import { download, fill, h } from "./dom.js";
 import { choice } from "./parts.js";
 
 const PADDING = 28;
+const LARGEST = 1.1; // the most that fitting enlarges
 const ARROWS = { ArrowLeft: [60, 0], ArrowRight: [-60, 0], ArrowUp: [0, 60], ArrowDown: [0, -60] };
 
 export class Viewport {
@@ -13,9 +14,9 @@ export class Viewport {
   size = [1, 1];
   stage = h("div.stage");
 
-  /** `largest` is the most that fitting may enlarge. */
-  constructor(label, largest = 1.15) {
-    this.largest = largest;
+  /** Unless it `takesWheel`, the wheel scrolls the page, and zooms only with Ctrl. */
+  constructor(label, { takesWheel = false } = {}) {
+    this.takesWheel = takesWheel;
     const button = (words, title, onclick) => h("button", { title, "aria-label": title, onclick }, words);
     const tools = [button("+", "Zoom in", () => this.zoom(1.25)), button("−", "Zoom out", () => this.zoom(0.8)), button("Fit", "Fit to the window", () => this.fit())];
     this.element = h("div.viewport", { tabindex: 0, role: "group", "aria-label": label }, h("div.tools", {}, tools), this.stage);
@@ -44,7 +45,7 @@ export class Viewport {
 
   fit() {
     const scales = this.room.map((room, axis) => (room - 2 * PADDING) / this.size[axis]);
-    this.centre([0, 0], Math.max(Math.min(...scales, this.largest), 0.02));
+    this.centre([0, 0], Math.max(Math.min(...scales, LARGEST), 0.02));
   }
 
   /** As near to centring the point as leaves no more empty space than there must be. */
@@ -73,7 +74,7 @@ export class Viewport {
   }
 
   onWheel(event) {
-    if (event.target.closest(".scrolls")) return;
+    if (!event.ctrlKey && (!this.takesWheel || event.target.closest(".scrolls"))) return;
     event.preventDefault();
     const { left, top } = this.element.getBoundingClientRect();
     this.zoom(Math.exp(-event.deltaY * (event.deltaMode ? 0.04 : 0.0015)), [event.clientX - left, event.clientY - top]);
@@ -81,6 +82,7 @@ export class Viewport {
 
   onPress(press) {
     if (press.button) return;
+    this.isMoved = true; // what is under the pointer stays there, even if the window then changes size
     const { x, y } = this;
     const dragging = new AbortController();
     const move = (event) => {
@@ -106,12 +108,16 @@ export class Viewport {
 
 /** The server's SVG pictures, one at a time. As images they can run nothing. `titles` names them. */
 export function gallery(pictures, titles) {
-  const viewport = new Viewport("Picture", 1.4);
+  const viewport = new Viewport("Picture");
   const names = Object.keys(pictures);
   let shown;
   function show(name) {
     shown = name;
-    const onload = ({ target }) => viewport.frame([target.naturalWidth, target.naturalHeight]);
+    const onload = ({ target: { naturalWidth: width, naturalHeight: height } }) => {
+      const maxHeight = `min(${height + 2 * PADDING}px, 100dvh - 90px)`;
+      Object.assign(viewport.element.style, { aspectRatio: width / height, maxHeight });
+      viewport.frame([width, height]);
+    };
     const src = `data:image/svg+xml,${encodeURIComponent(pictures[name])}`;
     fill(viewport.stage, h("img", { src, alt: titles[name], draggable: "false", onload }));
   }

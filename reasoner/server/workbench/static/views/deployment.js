@@ -106,7 +106,7 @@ function create() {
     const summary = tiles(
       best ? tile("Best launch area", percent(best.suitability), position(best.latitude, best.longitude)) : tile("Best launch area", "None", "no area qualifies", "alert"),
       tile("Cells scored", count(found.scored), `of ${found.shape.map(count).join(" × ")}, exactly`),
-      tile("Time", h("small", {}, found.period || "any"), ""),
+      tile("Time", h("small", {}, instant(found.period) || "any"), ""),
     );
     const windows = found.windows.length > 0 && card("Time windows", table(WINDOWS, found.windows));
     const lists = h("div.stack", {}, card("Launch areas", table(AREAS, found.areas)), windows, card("What matters most", table(FACTORS, found.influences)));

@@ -20,7 +20,7 @@ function states({ posterior, state }) {
 
 function conflict({ impacts, conflict: bits, has_conflict: hasConflict }) {
   const remark = `${figure(Math.abs(bits), 2)} bits ${bits > 0 ? "less" : "more"} likely together than apart`;
-  return impacts.length > 1 && tile(`The ${count(impacts.length)} findings`, hasConflict ? "Conflict" : "Agree", remark, hasConflict ? "alert" : "plain");
+  return impacts.length > 1 && tile(`The ${count(impacts.length)} findings`, hasConflict ? "In conflict" : "No conflict", remark);
 }
 
 function findings({ impacts, prior }) {
@@ -33,11 +33,6 @@ function findings({ impacts, prior }) {
     ["It alone", (one) => percent(one.alone), "number"],
   ];
   return card("The findings that moved it", moving.length ? table(columns, moving, 8) : note("No finding bears on it."));
-}
-
-function surprise({ impacts, has_conflict: hasConflict }) {
-  const odd = hasConflict && impacts.reduce((least, one) => (one.chance < least.chance ? one : least));
-  return odd && warning(`The least expected finding, given the others, is that ${odd.finding} (chance ${percent(odd.chance)}).`);
 }
 
 function worth({ worth_observing: rows }) {
@@ -89,12 +84,12 @@ function create() {
   const answer = h("div.answer", {}, note("Working…"));
 
   async function update(parameters) {
-    const found = await post("explain", { q: await bar.show(parameters), state: parameters.get("state"), ...whatIfs(parameters) });
+    const found = await post("workbench/explain", { q: await bar.show(parameters), state: parameters.get("state"), ...whatIfs(parameters) });
     const main = tile(`${found.label} is ${found.state_label}`, percent(found.probability), `Exact. With no findings, ${percent(found.prior)}`, "wide");
     const isSensitive = found.sensitivities.length > 0;
     const parameterCard = card("The parameters that it is most sensitive to", isSensitive ? chart.element : note("No parameter moves it."));
     chart.element.style.height = `${70 + 40 * Math.min(found.sensitivities.length, MOST_SWINGS)}px`;
-    refill(answer, tiles(main, states(found), conflict(found)), surprise(found), h("div.columns", {}, findings(found), worth(found), parameterCard, sources(found)));
+    refill(answer, tiles(main, states(found), conflict(found)), found.has_conflict && warning(found.verdict), h("div.columns", {}, findings(found), worth(found), parameterCard, sources(found)));
     if (isSensitive) await tornado(chart, found);
   }
   return { element: h("div.stack", {}, heading("Explanation", bar.form), bar.chips, answer), update };

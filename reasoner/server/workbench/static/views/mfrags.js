@@ -17,8 +17,8 @@ function face({ name, kind, home }) {
 }
 
 function picture(layout) {
-  const viewport = new Viewport("Residents and their inputs", 1);
-  viewport.element.style.height = `${Math.min(Math.max(layout.size[1] + 60, 120), 380)}px`;
+  const viewport = new Viewport("Residents and their inputs");
+  viewport.element.style.height = `${Math.min(Math.max(layout.size[1] + 60, 120), 440)}px`;
   fill(viewport.stage, diagram(layout, face));
   viewport.frame(layout.size);
   return viewport.element;
@@ -62,7 +62,8 @@ function create() {
   async function update(parameters) {
     fragments = await get("workbench/mfrags");
     const [wanted, before] = [parameters.get("term"), chosen];
-    chosen = fragments.find(({ term, name }) => [term, name].includes(wanted))?.term ?? wanted ?? fragments[0]?.term;
+    const [richest] = fragments.toSorted((one, other) => other.parents - one.parents);
+    chosen = fragments.find(({ term, name }) => [term, name].includes(wanted))?.term ?? wanted ?? richest?.term;
     list();
     if (!chosen) return fill(answer, card("No MFrag is loaded", h("p", {}, "Start the server with a model. ", h("code", {}, "reasoner new DIR"), " writes one to begin from.")));
     if (chosen !== before) menu.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });

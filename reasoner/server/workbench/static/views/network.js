@@ -5,7 +5,7 @@ import { diagram } from "../diagram.js";
 import { fill, h, refill } from "../dom.js";
 import { count, counted, figure, percent, points } from "../format.js";
 import { choice, heading } from "../parts.js";
-import { QuestionBar, whatIfs } from "../question.js";
+import { asOf, QuestionBar, whatIfs } from "../question.js";
 import { get, post } from "../server.js";
 import { Viewport } from "../viewport.js";
 
@@ -51,7 +51,8 @@ function stateRow(box, i, { q, parameters, after, mode }) {
 function face(box, scene) {
   const role = roleOf(box, scene);
   const title = `${box.label}\n${box.name}\nClick to ask about it`;
-  const link = h("a", { href: changed({ q: box.name, state: "" }, "network"), title, draggable: "false", "data-key": box.name }, h("span", {}, box.label));
+  const label = scene.layout.bands.length && box.step !== null ? box.label.replace(/ at step \d+$/, "") : box.label;
+  const link = h("a", { href: changed({ q: box.name, state: "" }, "network"), title, draggable: "false", "data-key": box.name }, h("span", {}, label));
   return h(
     `div.node.${role}`,
     { role: "group", "aria-label": box.name },
@@ -82,7 +83,7 @@ function caption({ layout, error }) {
 
 function create() {
   const bar = new QuestionBar();
-  const viewport = new Viewport("Network");
+  const viewport = new Viewport("Network", { takesWheel: true });
   const [summary, legend] = [h("div.summary", { role: "status" }), h("div.row.spread.note")];
   const sizes = h("select", { "aria-label": "Nodes shown", onchange: () => go({ most: sizes.value }) }, SIZES.map((n) => h("option", { value: n }, `${n} nodes`)));
   let mode = "if";
@@ -92,7 +93,7 @@ function create() {
   async function update(parameters) {
     const q = await bar.show(parameters);
     const most = (sizes.value = parameters.get("most") ?? "16");
-    const layout = await get("workbench/network", { q, most }).catch((error) => {
+    const layout = await get("workbench/network", { q, most, ...asOf(parameters) }).catch((error) => {
       for (const part of [viewport.stage, summary, legend]) fill(part);
       throw error;
     });
@@ -121,7 +122,7 @@ function create() {
   }
 
   const top = heading("Network", bar.form, h("span.row", {}, h("span.note", {}, "Click a state to"), modes), sizes);
-  return { element: h("div.stack.full", {}, top, h("div.card.canvas", {}, summary, h("div.over", {}, bar.chips, viewport.element), legend)), update };
+  return { element: h("div.stack.full", {}, top, h("div.card.canvas", {}, summary, viewport.element, bar.chips, legend)), update };
 }
 
 export const network = { title: "Network", isLive: true, create };

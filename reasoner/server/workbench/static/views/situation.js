@@ -1,6 +1,6 @@
 // The vehicles that need attention first, and the timelines of the one that is chosen.
 
-import { addressOf, changed } from "../address.js";
+import { addressOf } from "../address.js";
 import { Chart, COLOURS, inert } from "../charts.js";
 import { fill, h, svg } from "../dom.js";
 import { count, counted, instant, percent } from "../format.js";
@@ -28,6 +28,7 @@ const highest = (line) => Object.values(line.states).at(-1);
 // Each board has its `columns`, the `series` of a vehicle, the first of which it is ranked by, and their `charts`.
 const THREATS = {
   title: "Underwater vehicles, by threat",
+  theory: "threat",
   route: "threats",
   ahead: AHEAD,
   columns: (found) => [
@@ -52,6 +53,7 @@ const THREATS = {
 
 const MISSIONS = {
   title: "Surface vehicles, by advice",
+  theory: "mission",
   route: "missions",
   ahead: 0,
   columns: (found) => [adviceColumn(found), ["Probability", (row) => meter(row.probabilities[row.advice])], ["Reason", (row) => row.reason]],
@@ -62,16 +64,12 @@ const MISSIONS = {
 
 class Board {
   filter = h("input", { type: "search", placeholder: "Filter", "aria-label": "Filter vehicles", oninput: () => this.list(0) });
-  table = new Table(12, (row) => ({ "aria-selected": row === this.chosen, onclick: () => (location.hash = this.addressOf(row)) }));
+  table = new Table(12, (row) => ({ "aria-selected": row === this.chosen, onclick: () => this.onChoose(row.vehicle) }));
   notes = h("div");
 
-  constructor(kind) {
-    this.kind = kind;
+  constructor(kind, onChoose) {
+    Object.assign(this, { kind, onChoose });
     this.card = card("", h("div.row.spread", {}, h("h2", {}, kind.title), this.filter), this.notes, this.table.element);
-  }
-
-  addressOf(row) {
-    return changed({ board: this.kind.route, vehicle: row.vehicle }, "situation");
   }
 
   async load() {
@@ -88,7 +86,7 @@ class Board {
     if (!this.found) return fill(this.table.element);
     const text = this.filter.value.trim().toLowerCase();
     const rows = this.found.rows.filter((row) => [row.vehicle, row.label, row.advice, this.found.causes?.[row.cause]].join(" ").toLowerCase().includes(text));
-    const name = (row) => h("a", { href: this.addressOf(row), title: row.vehicle, "data-key": row.vehicle }, row.label);
+    const name = (row) => h("button.vehicle", { title: row.vehicle, "data-key": row.vehicle }, row.label);
     this.table.first = first;
     this.table.show([["Vehicle", name], ...this.kind.columns(this.found)], rows);
   }
@@ -97,53 +95,69 @@ class Board {
 const atStep = (series, step) => `${series.slice(0, -1)}, ${step})`;
 
 class Detail {
-  top = h("div");
+  top = h("div.stack");
   titles = [h("h3"), h("h3")];
-  charts = this.titles.map(() => new Chart("Timeline", ({ data, x }) => (location.hash = addressOf("network", { q: atStep(data.meta, x) }))));
+  charts = this.titles.map(() => new Chart("Timeline", ({ data, x }) => this.open(data.meta, x)));
   caption = note();
   element = h("div.card.detail", { hidden: true }, this.top, this.titles.map((title, i) => [title, this.charts[i].element]), this.caption);
 
+  /** The curves use no later reading, so neither does the network. */
+  open(series, step) {
+    location.hash = addressOf("network", { q: atStep(series, step), as_of: step < this.now ? step : "" });
+  }
+
   async show({ kind, found, chosen }) {
     const series = kind.series(chosen, found);
-    const lines = await get("workbench/timelines", [...series.map((node) => ["node", node]), ["until", found.now + kind.ahead]]);
+    const request = (this.request = get("workbench/timelines", [...series.map((node) => ["node", node]), ["until", found.now + kind.ahead]]));
+    const lines = await request;
+    if (request !== this.request) return;
+    this.now = found.now;
     const open = (view, words) => h("a.button", { href: addressOf(view, { q: atStep(series[0], found.now) }) }, words);
     const name = h("span.row", {}, h("h2", {}, chosen.label), adviceColumn(found)[1](chosen));
     fill(this.top, h("div.row.spread", {}, name, h("span.row", {}, open("explanation", "Why?"), open("network", "Network"))), h("p", {}, found.advice[chosen.advice]));
     fill(this.caption, `Each step is judged on the readings up to it (${lines[0].method}). Click a curve for its network at that step.`);
     this.element.hidden = false;
     const future = { x0: found.now, x1: found.now + kind.ahead, y0: 0, y1: 1, yref: "paper", fillcolor: "#8a939e20", line: { width: 0 } };
-    const shapes = kind.ahead ? [{ ...future, label: { text: "forecast", textposition: "top center", font: { size: 11 } } }] : [];
+    const shapes = kind.ahead ? [{ ...future, label: { text: "forecast", textposition: "middle center", font: { size: 11, color: "#5d6875" } } }] : [];
     const panels = kind.charts(lines, found);
     for (const [i, chart] of this.charts.entries()) {
       const [title, traces] = panels[i] ?? [];
       fill(this.titles[i], title);
       chart.element.hidden = !traces;
-      const axes = { xaxis: { title: { text: "step", standoff: 4 } }, yaxis: { range: [-0.02, 1.03], tickformat: ".0%", hoverformat: ".1%", fixedrange: true } };
+      const axes = { xaxis: { title: { text: "step", standoff: 4, font: { size: 11 } } }, yaxis: { range: [-0.02, 1.03], tickformat: ".0%", hoverformat: ".1%", fixedrange: true } };
       if (traces) await chart.draw(traces, { ...axes, shapes, uirevision: series[0] });
     }
   }
 }
 
 function create({ theories }) {
-  const boards = [theories.includes("threat") && THREATS, theories.includes("mission") && MISSIONS].filter(Boolean).map((kind) => new Board(kind));
-  const [summary, detail] = [tiles(note("Working…")), new Detail()];
+  const kinds = [THREATS, MISSIONS].filter((kind) => theories.includes(kind.theory));
+  const boards = kinds.map((kind) => new Board(kind, (vehicle) => draw((choice = { kind, vehicle }))));
+  const [summary, problem, detail] = [tiles(note("Working…")), h("div"), new Detail()];
+  let choice = {};
 
-  async function update(parameters) {
+  async function update() {
     await Promise.all(boards.map((board) => board.load()));
+    await draw(choice);
+  }
+
+  // A choice does not wait for the fleet to be assessed again. Until there is one, the detail follows the first row.
+  async function draw({ kind, vehicle }) {
     const ready = boards.filter((board) => board.found?.rows.length);
-    const active = ready.find((board) => board.kind.route === parameters.get("board")) ?? ready[0];
+    const active = ready.find((board) => board.kind === kind) ?? ready[0];
     for (const board of boards) {
-      board.chosen = board === active && (board.found.rows.find((row) => row.vehicle === parameters.get("vehicle")) ?? board.found.rows[0]);
+      board.chosen = board === active && (board.found.rows.find((row) => row.vehicle === vehicle) ?? board.found.rows[0]);
       board.list();
     }
     const { now, time, method } = active?.found ?? {};
     const present = active && tile("Present", `Step ${count(now)}`, [time && instant(time), method].filter(Boolean).join(" · "));
     fill(summary, ready.map((board) => board.kind.tiles(board.found)), present);
-    if (active) await detail.show(active);
-    else detail.element.hidden = true;
+    const error = active && (await detail.show(active).catch(failure));
+    detail.element.hidden = !active || Boolean(error);
+    fill(problem, error);
   }
   const lists = h("div.stack", {}, boards.map((board) => board.card));
-  return { element: h("div.stack", {}, heading("Situation"), summary, h("div.columns.uneven", {}, lists, detail.element)), update };
+  return { element: h("div.stack", {}, heading("Situation"), summary, h("div.columns.uneven", {}, lists, h("div.stack", {}, problem, detail.element))), update };
 }
 
 export const situation = { title: "Situation", theories: ["threat", "mission"], load: "threat fleet.csv log.csv", isLive: true, create };

@@ -21,9 +21,14 @@ ORDER BY DESC(?things)
 
 const isNumber = (term) => NUMERIC.test(term?.datatype) && Number.isFinite(Number(term.value));
 
+function resource(iri) {
+  const query = `SELECT ?property ?value\nWHERE { <${iri}> ?property ?value }\n`;
+  return h("a", { href: addressOf("sparql", { query }), title: iri }, iri.match(/[^#/]+$/)?.[0] ?? iri);
+}
+
 function cell(term) {
   if (!term) return "";
-  if (term.type === "uri") return h("span.iri", { title: term.value }, term.value.match(/[^#/]+$/)?.[0] ?? term.value);
+  if (term.type === "uri") return resource(term.value);
   if (term.type !== "literal") return term.type === "bnode" ? `_:${term.value}` : JSON.stringify(term.value);
   const isRounded = isNumber(term) && /\.\d{7}/.test(term.value) && Math.abs(term.value) < 1;
   return h("span", { title: isRounded && term.value }, isRounded ? figure(Number(term.value), 6) : term.value);
@@ -70,6 +75,7 @@ function create() {
       return h("a", { href: addressOf("sparql", { saved: name }), title: about, "aria-current": text === query, "data-key": name }, name, h("span.note", {}, about));
     };
     refill(menu, [...saved].map(entry));
+    menu.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
     const start = performance.now();
     const response = await send("sparql", { method: "POST", headers: { Accept: `${RESULTS}, text/turtle` }, body: new URLSearchParams({ query }) });
     const text = await response.text();
