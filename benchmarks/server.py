@@ -59,11 +59,11 @@ class Client:
         return self
 
     async def send(self, path, data=None):
-        body = b"" if data is None else json.dumps(data).encode()
-        more = f"Content-Type: application/json\r\nContent-Length: {len(body)}\r\n" * bool(body)
-        self._writer.write(
-            f"{'POST' if body else 'GET'} {path} HTTP/1.1\r\nHost: localhost\r\n{more}\r\n".encode() + body
-        )
+        """Data is posted: text as CSV, and anything else as JSON."""
+        media, text = ("text/csv", data) if isinstance(data, str) else ("application/json", json.dumps(data))
+        posted = f"POST {path} HTTP/1.1\r\nContent-Type: {media}\r\nContent-Length: {len(text)}"
+        opening, body = (f"GET {path} HTTP/1.1", "") if data is None else (posted, text)
+        self._writer.write(f"{opening}\r\nHost: localhost\r\n\r\n{body}".encode())
         head = await self._reader.readuntil(b"\r\n\r\n")
         answer = await self._reader.readexactly(int(re.search(rb"content-length: (\d+)", head)[1]))
         assert head.startswith(b"HTTP/1.1 200"), answer
@@ -143,13 +143,14 @@ def throughput(folder):
         row(name, f"{found:,.0f}", f"{found / next(iter(rates.values())):.2f}")
 
 
-async def feed(server, batch, size):
+async def feed(server, batch, node, size=100):
     """The memory of all the server's processes, after each quarter of the observations, and before."""
     client, sizes = await settled(server), []
     for first in range(0, OBSERVATIONS + 1, size):
         await client.send("/observations", batch(range(first, first + size)))
         if first % (OBSERVATIONS // 4) == 0:
-            answer = await client.ask("danger(v1)")
+            answer = await client.ask(node)
+            await client.send("/sparql?query=ASK%7B%7D")  # so that the reader holds it all too
             sizes.append(sum(one.memory_info().rss for one in (server, *server.children())) / 2**20)
     return sizes, answer
 
@@ -165,21 +166,28 @@ def memory(folder):
     def adding(numbers):
         return {"findings": [f"hostile(c{n % 100}_{n % 3}) = {('true', 'false')[n % 2]}" for n in numbers]}
 
-    files = fleet(folder, 100)
-    for name, batch in {"Each replaces the last on its node": replacing, "All are kept": adding}.items():
+    def logging(numbers):
+        return "entity,step,leakAlarm\n" + "".join(f"v{n % 100},{n // 100 + 1},false\n" for n in numbers)
+
+    feeds = {
+        "Each replaces the last on its node": (fleet(folder, 100), replacing, "danger(v1)"),
+        "All are kept, on 300 nodes": (fleet(folder, 100), adding, "danger(v1)"),
+        "All are kept, each at a new step (CSV)": (auvs(folder, 100), logging, "threatLevel(v1,latest)"),
+    }
+    for name, (files, batch, node) in feeds.items():
         arguments = (*files, "--data", folder / batch.__name__)
         with serving(*arguments) as server:
-            sizes, answer = asyncio.run(feed(server, batch, 100))
+            sizes, answer = asyncio.run(feed(server, batch, node))
             server.kill()
         started = time.perf_counter()
         with serving(*arguments) as server:
             seconds = time.perf_counter() - started
-            check(asyncio.run(first_answer(server)), answer)
+            check(asyncio.run(first_answer(server, node)), answer)
         row(name, *(f"{size:.0f}" for size in sizes), duration(seconds))
 
 
-async def first_answer(server):
-    return await (await Client().open(server)).ask("danger(v1)")
+async def first_answer(server, node):
+    return await (await Client().open(server)).ask(node)
 
 
 def main(folder):

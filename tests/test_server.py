@@ -328,7 +328,6 @@ def test_nothing_is_lost_with_the_writer(server):
     server.observe("hostile(c3) = true")
     writer = min(psutil.Process(server.process.pid).children(), key=lambda child: (child.create_time(), child.pid))
     writer.kill()
-    writer.wait()
     assert server.ask("hostile(c3)")["true"] == 1
 
 

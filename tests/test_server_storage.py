@@ -134,6 +134,23 @@ def test_checkpoints_and_failed_batches_leave_no_trace(tmp_path, seed):
         assert (kb.present, list(kb.sparql(EVERYTHING))) == (plain.kb.present, list(plain.kb.sparql(EVERYTHING)))
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_a_large_batch_is_the_same_as_its_findings_one_by_one(seed):
+    rng, (whole, singly) = random.Random(seed), (reasoner.load(*ENDURANCE) for _ in range(2))
+    findings = ["selfTest(imu1, 4..6) = true", "drift(usv1, 2026-03-01T07:40:00Z) = 6", "drift(usv1, 5) = large"]
+    for step in range(7, 20):
+        findings += [f"drift(usv1, {step}) = {rng.randrange(9)}", f"selfTest(gps1, {step}) = {rng.random() < 0.7}"]
+        findings += [f"working(imu1, {step}) = [true: {rng.random():.2f}, false: 0.5]"]
+    rng.shuffle(findings)
+    with pytest.raises(ReasonerError, match=r"drift\(usv1, 30\) = vast: vast is not a state"):
+        whole.observe([*findings, "drift(usv1, 30) = vast"])
+    whole.observe(findings)
+    for finding in findings:
+        singly.observe(finding)
+    nodes = ["working(gps1, 0..20)", "working(imu1, 0..20)"]
+    assert list(map(dict, whole.ask(nodes))) == [pytest.approx(dict(one), abs=1e-12) for one in singly.ask(nodes)]
+
+
 def test_a_checkpoint_keeps_the_clock_and_the_derived_readings():
     examples = HARBOUR[0].parents[3] / "examples"
     kb = reasoner.load("threat", examples / "fleet.csv", examples / "log.csv")

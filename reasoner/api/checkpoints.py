@@ -19,6 +19,8 @@ from reasoner.graph.store import Graph
 from reasoner.grounding.findings import Findings
 from reasoner.grounding.log import ROW, Log
 from reasoner.grounding.world import World, key_of, split
+from reasoner.language.theory import Variable
+from reasoner.model.arrays import Ints
 from reasoner.model.errors import Faults, InputError
 
 _CLASSES = {"Clock", "Document", "End", "PosixPath", "Settings", "TableOptions", "Timeline", "WindowsPath"}
@@ -36,7 +38,7 @@ class _Reader(pickle.Unpickler):
 
 
 def checkpoint(kb: KnowledgeBase) -> bytes:
-    loaded = kb._loaded
+    loaded = kb.loaded
     library, situation = loaded.library, loaded.situation
     for document in library.documents:
         vars(document).pop("_translation", None)
@@ -81,7 +83,7 @@ def _packed(findings: Findings) -> dict[str, Any]:
     }
 
 
-def _by_variable(log: Log, findings: Findings) -> list[tuple[Any, Any, Any]]:
+def _by_variable(log: Log, findings: Findings) -> list[tuple[Variable, Ints, Ints]]:
     which = log.values["variable"]
     chosen = ((number, np.flatnonzero(which == number)) for number in np.unique(which).tolist())
     return [(findings.variables[number], rows, log.values["key"][rows]) for number, rows in chosen]

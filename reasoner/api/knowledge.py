@@ -371,6 +371,11 @@ class KnowledgeBase:
             return max([self.latest or 0, *reached])
 
     @property
+    def loaded(self) -> Loaded:
+        """The stages behind it, for the other parts of this package. A change of facts replaces them."""
+        return self._loaded
+
+    @property
     def files(self) -> list[Path]:
         """The ontology files that were read, imports included."""
         return self._loaded.files

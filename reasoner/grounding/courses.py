@@ -198,9 +198,12 @@ def posteriors(
     """As `Case.marginals`, by slices if the log is long."""
     findings = situation.findings
     is_long = any(split(keys)[1].max(initial=0) > _LONG for _, keys in targets)
-    if not is_long and len(findings) > _LONG:
-        steps = findings.latest(findings.in_force(as_of)) or 0
-        is_long = steps > (_LONG // 20 if len(findings) > _MANY else _LONG)
+    if not is_long and len(findings) > _LONG and all(variable.timed for variable, _ in targets):
+        # Slices go over the whole fleet, and a network that is there already gives one vehicle's part at once.
+        most = _LONG // 20 if len(findings) > _MANY and not situation.is_grounded else _LONG
+        is_long = (
+            findings.steps_of(slice(None)).max() > most and (findings.latest(findings.in_force(as_of)) or 0) > most
+        )
     if is_long and not do:
         return sliced_nodes(situation, targets, None, as_of) or situation.case(targets, as_of).marginals()
     return situation.case(targets, as_of, do).marginals()

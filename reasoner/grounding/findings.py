@@ -101,7 +101,7 @@ class Findings:
         rows = self.in_force(last)
         return rows[self.steps_of(rows) >= first]
 
-    def steps_of(self, rows: Ints) -> Ints:
+    def steps_of(self, rows: Ints | slice) -> Ints:
         """When each row became known: TIMELESS for one that came with neither a step nor a time."""
         return self._log.values["step"][rows]
 

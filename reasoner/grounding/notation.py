@@ -1,6 +1,7 @@
 """Nodes and findings as people type them: `depth(uuv1, 3) = 42.5`, `occurs(escort, 2..5) = true`."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ from reasoner.grounding.values import likelihood as likelihood
 from reasoner.grounding.world import key_of
 from reasoner.language import weights as rules
 from reasoner.language.theory import Variable
-from reasoner.model.arrays import Floats, Ints
+from reasoner.model.arrays import Floats, Ints, Numbering
 from reasoner.model.errors import Faults, FindingError, QueryError, ReasonerError, TooLargeError
 
 Value: TypeAlias = bool | float | str | Weights
@@ -28,6 +29,7 @@ Stated: TypeAlias = str | Iterable[str] | Mapping[str, Value]
 """Findings or interventions: `{"hostile(c1)": True}`, or text such as `"hostile(c1) = true"`."""
 
 STEPS_IN_A_RANGE = 1_000_000
+_FEW = 20  # findings. More are added a property at a time, which is quicker but does not keep their order
 _TIMESTAMP = re.compile(r"\d{4}-\d\d-")
 _ARGUMENT = r"""<[^<>\s]*>|"[^"]*"|[^\s,()<"][^,()]*?"""
 _NODE = rf"\s*(<[^<>\s]*>|[^\s()=]+)\s*\(\s*((?:(?:{_ARGUMENT})\s*(?:,\s*(?:{_ARGUMENT})\s*)*)?)\)\s*"
@@ -129,15 +131,20 @@ class Notation:
 
     def observe(self, stated: Stated) -> None:
         """Append findings to the log."""
-        faults = Faults()
-        for node, value in self._expected(stated):
+        faults, pairs = Faults(), self._expected(stated)
+        alike: dict[Variable, list[Readings]] = defaultdict(list)
+        for node, value in pairs:
             with faults.collect():
                 nodes, value, text = self._finding(node, value)
                 if isinstance(value, Mapping):
                     weights = self._weights(nodes.variable, value, text)
                     self._findings.add_likelihood(nodes.variable, nodes.keys, weights, text)
+                elif len(pairs) > _FEW:
+                    alike[nodes.variable].append(_readings(nodes, value, text))
                 else:
                     self._findings.add([_readings(nodes, value, text)], faults)
+        if alike:
+            self._findings.add(list(map(_joined, alike.values())), faults)
         faults.raise_any()
 
     def interventions(self, stated: Stated) -> list[Intervention]:
@@ -219,3 +226,22 @@ def _readings(nodes: Nodes, value: Value, text: str) -> Readings:
     return Readings(
         nodes.variable.term, nodes.entities, [name], numbers, codes, lambda _: text, nodes.steps, nodes.seconds
     )
+
+
+def _joined(parts: list[Readings]) -> Readings:
+    """Readings of one property, each with one value and one place, as one."""
+    counts, places = [len(part.codes) for part in parts], [part.place(0) for part in parts]
+    owners, values = np.repeat(np.arange(len(parts)), counts), Numbering[str]()
+    codes = values.number(part.labels[0] for part in parts)
+    numbers = np.empty(len(values.items))
+    numbers[codes] = [part.numbers[0] for part in parts]
+
+    def column(some: list[Floats | None]) -> Floats | None:
+        if all(one is None for one in some):
+            return None
+        return np.concatenate([np.full(n, np.nan) if one is None else one for one, n in zip(some, counts, strict=True)])
+
+    entities = list(map(np.concatenate, zip(*(part.entities for part in parts), strict=True)))
+    steps, seconds = column([part.steps for part in parts]), column([part.seconds for part in parts])
+    place = lambda row: places[owners[row]]  # noqa: E731
+    return Readings(parts[0].property, entities, values.items, numbers, codes[owners], place, steps, seconds)

@@ -71,6 +71,11 @@ class Situation:
         self.kept = len(findings)
         self._cache: _Cache | None = None
 
+    @property
+    def is_grounded(self) -> bool:
+        """Whether the network of all the kept findings is there, as it is after an observation."""
+        return self._cache is not None and self._cache.is_possible and self._cache.entered == self.kept
+
     def forget_evidence(self) -> None:
         """Follow a retraction, which may have appended readings that it derived anew."""
         self.kept = len(self.findings)

@@ -15,6 +15,10 @@ _WATCH_SECONDS = 0.1
 _BEHIND = -1
 
 
+class Lost(Refusal):
+    """A worker has ended, and not for passing a limit."""
+
+
 class Worker:
     """It takes one call at a time. Once ended, it starts again when it is next wanted."""
 
@@ -58,7 +62,7 @@ class Worker:
                 watch.is_paused = reply.has_begun
         except asyncio.IncompleteReadError:
             await self.end()
-            raise watch.verdict or Refusal(503, "the process that worked on this has ended. Nothing is lost") from None
+            raise watch.verdict or Lost(503, "the process that worked on this has ended. Nothing was changed") from None
         except asyncio.CancelledError:  # its reply would be taken for the next call's
             await self.end()
             raise

@@ -16,8 +16,8 @@ from typing import Any
 
 from reasoner.model.errors import InputError
 from reasoner.server.journal import Batch, Journal
-from reasoner.server.messages import Content
-from reasoner.server.process import Worker
+from reasoner.server.messages import Content, Reply
+from reasoner.server.process import Lost, Worker
 from reasoner.server.settings import MIB, Limits, Refusal, Setup
 
 _REMEMBERED = 16 * MIB
@@ -90,7 +90,7 @@ class Service:
                 if earlier[1] != batch:
                     raise Refusal(422, f"the Idempotency-Key {key} was that of another batch, version {earlier[0]}")
                 return earlier[0], ()
-            reply = await writer.call("change", batch, is_limited=True)
+            reply = await self._call(writer, "change", batch)
             try:
                 await asyncio.to_thread(self._journal.append, reply.version, batch, key)
             except InputError as error:
@@ -114,7 +114,7 @@ class Service:
                 await self._answer_together(job, worker)
             if content := self._answers.get(key):  # another client asked the same meanwhile
                 return content
-            reply = await worker.call("read", job.function, arguments, job.reads_files, is_limited=True)
+            reply = await self._call(worker, "read", job.function, arguments, job.reads_files)
         content = reply.value._replace(notes=reply.notes)
         if job.is_repeatable:
             self._remember(key, content, reply.version)
@@ -146,6 +146,13 @@ class Service:
         """Wait for a later version, or for the server to close."""
         if self.version == version and not self.is_closing:
             await self._changed.wait()
+
+    async def _call(self, worker: Worker, method: str, *arguments: Any) -> Reply:
+        """A worker may have ended just before the call, for no fault of this request, so another has one more try."""
+        with suppress(Lost):
+            return await worker.call(method, *arguments, is_limited=True)
+        await self._update(worker)
+        return await worker.call(method, *arguments, is_limited=True)
 
     async def _update(self, worker: Worker) -> None:
         if not worker.is_running:

@@ -38,7 +38,7 @@ def _apply_table(kb: KnowledgeBase, verb: str, text: str, path: Path) -> None:
     path.write_text(text, encoding="utf-8", newline="")
     try:
         if verb == "observe":
-            kb.observe(replace(read_table(path, kb._loaded.options), source=_TABLE))  # type: ignore[arg-type]
+            kb.observe(replace(read_table(path, kb.loaded.options), source=_TABLE))  # type: ignore[arg-type]
         else:
             (kb.remove if verb == "remove" else kb.add)(path)
     except ReasonerError as error:
@@ -50,7 +50,7 @@ def _apply_table(kb: KnowledgeBase, verb: str, text: str, path: Path) -> None:
 def _turtle(kb: KnowledgeBase, text: str, kind: str) -> str:
     if kind != "turtle":
         text = "".join(f"{triple} .\n" for triple in triples(_TEXT, text.encode(), None))
-    _refuse_imports(text, kb._loaded.library.graph.prefixes)
+    _refuse_imports(text, kb.loaded.library.graph.prefixes)
     return f"{text}\n"  # with a line break, it is never a path
 
 
