@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from reasoner.api.knowledge import KnowledgeBase
     from reasoner.language.theory import Variable
 
-MOST_COMPLETIONS = 30
+MOST_COMPLETIONS, _FEW = 30, 3
 _THEORIES = ("threat", "mission", "deployment", "search", "influence")
 
 
@@ -28,7 +28,7 @@ def overview(kb: "KnowledgeBase") -> dict[str, Any]:
 def completions(kb: "KnowledgeBase", text: str) -> list[dict[str, str]]:
     """Nodes that have every word of the text, at the latest step or at one that it ends with.
 
-    Before a word names an entity, each property is offered once. Those that sum up the most come first.
+    Until a bracket settles the property, each has only a few. Those that sum up the most come first.
     """
     from reasoner.grounding.labels import Labels
 
@@ -43,7 +43,7 @@ def completions(kb: "KnowledgeBase", text: str) -> list[dict[str, str]]:
             if "(" in text and words and words[0] in left[variable]:
                 continue
             names = (name for name in nodes_of(kb, variable, step) if all(w in name.casefold() for w in left[variable]))
-            for name in islice(names, None if left[variable] or "(" in text else 1):
+            for name in islice(names, None if "(" in text else _FEW if left[variable] else 1):
                 yield {"node": name, "label": labels[variable.term]}
 
     return list(islice(matches(), MOST_COMPLETIONS))

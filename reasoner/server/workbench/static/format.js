@@ -25,6 +25,3 @@ export function position(latitude, longitude) {
   const angle = (degrees, sides) => `${Math.abs(degrees).toFixed(3)}°${sides[Number(degrees < 0)]}`;
   return `${angle(latitude, "NS")} ${angle(longitude, "EW")}`;
 }
-
-/** A message from the server, as a sentence. A name at its start keeps its case. */
-export const sentence = (text) => text.replace(/^[a-z](?=[a-z]* )/, (letter) => letter.toUpperCase());

@@ -1,15 +1,15 @@
 // The small things that the views are built from.
 
 import { h, refill } from "./dom.js";
-import { count, percent, sentence } from "./format.js";
+import { count, percent } from "./format.js";
 
 export const card = (title, ...children) => h("div.card", {}, title && h("h2", {}, title), children);
 
 export const note = (...children) => h("p.note", {}, children);
 
-export const warning = (text) => text && h("p.banner", {}, sentence(text));
+export const warning = (text) => text && h("p.banner", {}, text);
 
-export const failure = (error) => h("p.banner.error", { role: "alert" }, sentence(error.message));
+export const failure = (error) => h("p.banner.error", { role: "alert" }, error.message);
 
 export const heading = (title, ...children) => h("div.heading", {}, h("h1", {}, title), children);
 

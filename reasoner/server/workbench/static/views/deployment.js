@@ -17,7 +17,9 @@ const OPTIONS = [
   { name: "top", label: "Areas", hint: "5" },
 ];
 const LAYERS = { suitability: "Suitability", cause: "Limiting factor", known: "Layers known", difference: "Change" };
+const OUTLINE = "#c2331b";
 const NO_SCORE = { land: "#d9cfb8", unknown: "#ffffff" };
+const FACTOR_COLOURS = [...COLOURS.filter((colour) => colour !== OUTLINE), "#f0e442", "#a6d854", "#8a939e", "#f4b6a0", "#004d40"];
 const BLUES = [[0, "#f7fbe9"], [0.35, "#a5dbb7"], [0.65, "#3aa5c4"], [1, "#12306e"]];
 const DIVERGING = [[0, "#b35806"], [0.5, "#f7f7f7"], [1, "#0065a3"]];
 
@@ -32,7 +34,8 @@ function categories(found, colours) {
 
 function heatmaps(found, layer) {
   const present = [...new Set(found.cause.flat())].sort((a, b) => a - b);
-  const colours = new Map(present.map((cause) => [cause, NO_SCORE[found.causes[cause]] ?? COLOURS[cause % COLOURS.length]]));
+  const palette = [...FACTOR_COLOURS];
+  const colours = new Map(present.map((cause) => [cause, NO_SCORE[found.causes[cause]] ?? palette.shift() ?? INK]));
   const describe = (cause, i, j) => {
     const score = found.layers.suitability[i][j];
     const change = found.layers.difference?.[i][j];
@@ -50,7 +53,7 @@ function heatmaps(found, layer) {
 }
 
 function drawMap(chart, found, layer) {
-  const ring = ([x, y]) => [["#ffffff", 4], ["#c2331b", 2]].map(([color, width]) => ({ x, y, mode: "lines", line: { color, width }, hoverinfo: "skip" }));
+  const ring = ([x, y]) => [["#ffffff", 4], [OUTLINE, 2]].map(([color, width]) => ({ x, y, mode: "lines", line: { color, width }, hoverinfo: "skip" }));
   const [west, east] = [found.longitudes[0], found.longitudes.at(-1)];
   const [south, north] = [found.latitudes[0], found.latitudes.at(-1)];
   const rank = (area) => ({ text: `<b>${area.rank}</b>`, x: area.longitude + 360 * (area.longitude < west), y: area.latitude, showarrow: false, bgcolor: "#ffffffe0", font: { color: INK } });

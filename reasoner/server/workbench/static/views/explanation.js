@@ -95,4 +95,4 @@ function create() {
   return { element: h("div.stack", {}, heading("Explanation", bar.form), bar.chips, answer), update };
 }
 
-export const explanation = { title: "Explanation", isLive: true, create };
+export const explanation = { title: "Explanation", create };

@@ -51,7 +51,8 @@ function stateRow(box, i, { q, parameters, after, mode }) {
 function face(box, scene) {
   const role = roleOf(box, scene);
   const title = `${box.label}\n${box.name}\nClick to ask about it`;
-  const label = scene.layout.bands.length && box.step !== null ? box.label.replace(/ at step \d+$/, "") : box.label;
+  const [target] = scene.layout.boxes;
+  const label = box !== target && box.step !== null && box.step === target.step ? box.label.replace(/ at step \d+$/, "") : box.label;
   const link = h("a", { href: changed({ q: box.name, state: "" }, "network"), title, draggable: "false", "data-key": box.name }, h("span", {}, label));
   return h(
     `div.node.${role}`,

@@ -8,6 +8,7 @@ import { badge, card, failure, heading, meter, note, Table, tile, tiles, warning
 import { get, warnings } from "../server.js";
 
 const AHEAD = 10; // steps of forecast
+const FEW = 3;
 const SILENT = "Silent";
 
 const toneOf = (advice, { levels }) => (advice === SILENT ? "silent" : advice === levels[0] ? "calm" : advice === levels.at(-1) ? "alert" : "wary");
@@ -25,6 +26,12 @@ const curve = ({ node, steps }, y, name, more) => ({ x: steps, y, name: inert(na
 const everyState = (line) => Object.entries(line.states).map(([state, y], i) => curve(line, y, state, { line: { color: COLOURS[i % COLOURS.length] } }));
 const highest = (line) => Object.values(line.states).at(-1);
 
+/** Those that were ever likelier than not, and at least a few. */
+function likeliest(causes) {
+  const peak = (line) => Math.max(...highest(line));
+  return causes.toSorted((one, other) => peak(other) - peak(one)).filter((line, rank) => rank < FEW || peak(line) > 0.5);
+}
+
 // Each board has its `columns`, the `series` of a vehicle, the first of which it is ranked by, and their `charts`.
 const THREATS = {
   title: "Underwater vehicles, by threat",
@@ -41,7 +48,7 @@ const THREATS = {
   series: (row, found) => ["threatLevel", ...Object.keys(found.causes)].map((name) => `${name}(${row.vehicle})`),
   charts: ([level, ...causes], found) => [
     ["Probability of a high threat", [curve(level, highest(level), "high threat", { fill: "tozeroy", fillcolor: "#c2331b1c", line: { color: COLOURS[3] } })]],
-    ["Probability of each cause", causes.map((line) => curve(line, highest(line), found.causes[line.node.split("(")[0]], { line: { width: 1.5 } }))],
+    ["Probability of the likeliest causes", likeliest(causes).map((line) => curve(line, highest(line), found.causes[line.node.split("(")[0]], { line: { width: 1.5 } }))],
   ],
   tiles(found) {
     const having = (tone) => found.rows.filter((row) => toneOf(row.advice, found) === tone).length;
@@ -109,8 +116,11 @@ class Detail {
   async show({ kind, found, chosen }) {
     const series = kind.series(chosen, found);
     const request = (this.request = get("workbench/timelines", [...series.map((node) => ["node", node]), ["until", found.now + kind.ahead]]));
+    this.element.setAttribute("aria-busy", series[0] !== this.shown);
     const lines = await request;
     if (request !== this.request) return;
+    this.element.setAttribute("aria-busy", false);
+    this.shown = series[0];
     this.now = found.now;
     const open = (view, words) => h("a.button", { href: addressOf(view, { q: atStep(series[0], found.now) }) }, words);
     const name = h("span.row", {}, h("h2", {}, chosen.label), adviceColumn(found)[1](chosen));
@@ -125,7 +135,7 @@ class Detail {
       fill(this.titles[i], title);
       chart.element.hidden = !traces;
       const axes = { xaxis: { title: { text: "step", standoff: 4, font: { size: 11 } } }, yaxis: { range: [-0.02, 1.03], tickformat: ".0%", hoverformat: ".1%", fixedrange: true } };
-      if (traces) await chart.draw(traces, { ...axes, shapes, uirevision: series[0] });
+      if (traces) await chart.draw(traces, { ...axes, shapes, showlegend: i > 0 || traces.length > 1, uirevision: series[0] });
     }
   }
 }
