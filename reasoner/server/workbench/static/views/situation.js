@@ -147,7 +147,8 @@ function create({ theories }) {
   let choice = {};
 
   async function update() {
-    await Promise.all(boards.map((board) => board.load()));
+    // In turn, since two at once would have the server start a second reader.
+    for (const board of boards) await board.load();
     await draw(choice);
   }
 
