@@ -271,7 +271,7 @@ def test_check_notes_what_has_no_effect(tmp_path):
         ("(ASSERT (TRAFFIC BAY))", "true is not a state of Traffic"),
         ("(ASSERT (BOAT_LABEL B))", "BOAT is not a type of Patrol"),
         ("(ASSERT (not (= (TRAFFIC BAY) BUSY)))", "a finding is "),
-        ("(ASSERT (OWN DHOW))\n(ASSERT (not (OWN DHOW)))", "cannot both be true"),
+        ("(ASSERT (OWN DHOW))\n(ASSERT (not (OWN DHOW)))", r"line 2: Own\(Dhow\) = false and true \(from .*line 1"),
         ("; findings\n(ASSERT (OWN DHOW)\n", r"line 2: this '\(' is never closed"),
         ("", "the file is empty"),
         ("Own(Dhow) = true", r"line 1: expected '\('"),
@@ -312,3 +312,57 @@ def test_names_may_be_reserved_words_or_in_any_script(tmp_path):
     with warnings.catch_warnings(action="error"):
         kb = reasoner.load(*Theory({"count": ["then", "海"]}, [MFrag("if", types, [rest, mix])]).save(tmp_path))
     assert dict(kb.ask("mix(海)")) == pytest.approx({"then": 0.75, "海": 0.25})
+
+
+def test_an_entity_that_the_translation_cannot_place_is_refused(files):
+    kb = reasoner.load(*files)
+    with pytest.raises(ModelError, match="Cove is stated or entailed to be a Zone, which is one of Bay or Strait"):
+        kb.add(":Cove a :Zone .")
+    kb.add(":T3 a :Step .")
+    with pytest.raises(ReasonerError, match=r"Alert\(Cutter, T3\) does not exist"):
+        high(kb, "T3")
+    kb.add(":T3 :previous :T2 .")
+    assert high(kb, "T3") == pytest.approx(FIRST + NONE * 0.05 * (0.45 + 0.45**2 + 0.45**3))
+
+
+def test_variables_compare_when_their_entities_come_later(tmp_path):
+    same = Node("Same", "x y", ["No", "Yes"], "if any x.y have (x = y) [Yes = 1] else [No = 1]")
+    kb = reasoner.load(*Theory({"Ship": []}, [MFrag("Pairs", {"x": "Ship", "y": "Ship"}, [same])]).save(tmp_path))
+    kb.add(":Dhow a :Ship . :Skiff a :Ship .")
+    assert [kb.ask(f"Same(Dhow, {other})")["Yes"] for other in ("Dhow", "Skiff")] == [1, 0]
+
+
+def test_the_ubf_orders_steps_that_only_the_findings_declare(files):
+    ubf, plm = files
+    ubf.write_text(ubf.read_text().replace("T0,", "Dawn,T0,"))
+    plm.write_text(plm.read_text() + "(ASSERT (STEP_LABEL DAWN))")
+    assert high(reasoner.load(*files), "T0") == pytest.approx(SECOND)
+
+
+def test_a_renamed_pair_of_files_loads_and_a_copied_pair_gets_a_note(files):
+    ubf, plm = files
+    for ending in (".ubf", ".owl"):
+        ubf.with_name(f"mine{ending}").write_text(ubf.with_suffix(ending).read_text())
+    with pytest.warns(ReasonerWarning, match=r"names patrol\.owl, and not mine\.owl"):
+        reasoner.load(ubf.with_name("mine.ubf"))
+    ubf.with_suffix(".owl").unlink()
+    assert high(reasoner.load(plm, ubf.with_name("mine.ubf"))) == pytest.approx(SECOND)
+
+
+def test_version_2_keeps_other_names_and_says_what_it_leaves_out(tmp_path):
+    (ubf,), ontology = patrol(KNOWN).save(tmp_path, "2"), tmp_path / "patrol.owl"
+    more = """:Old a p:MTheory . :Patrol p:hasMFrag :Seen . :Seen a p:FindingMFrag ; p:hasResidentNode :Seen_1 .
+        :Boat owl:sameAs :Dhow . :Skiff :Own true . :Skiff :hasOwm true .
+        :Ship rdfs:subClassOf [ owl:unionOf (:Big :Small) ] ."""
+    ontology.write_text(ontology.read_text() + more)
+    (tmp_path / "more.plm").write_text("(RETRACT (OWN CUTTER))")
+    with pytest.warns(ReasonerWarning) as caught:
+        kb = reasoner.load(ubf, tmp_path / "more.plm")
+    notes = "\n".join(str(note.message) for note in caught)
+    for part in ("no effect: Seen", "linked to Own ", "linked to hasOwm ", "do not cover", "RETRACT has no effect"):
+        assert part in notes
+    assert kb.ask("Area(Dhow)")["Bay"] == kb.ask("Area(Boat)")["Bay"] == 1
+    assert "mebn#MFrag" not in kb.translation
+    ontology.write_text(ontology.read_text() + ":Ship owl:disjointWith :Zone . :Skiff a :Zone .")
+    with pytest.raises(ModelError, match="both a Ship and a Zone"):
+        reasoner.load(ubf)

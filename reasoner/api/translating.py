@@ -19,6 +19,7 @@ from reasoner.language.prowl.sidefiles import Layout, read_findings, read_layout
 from reasoner.model.errors import Faults, InputError, ModelError, listing
 
 _CLASSES = [f"<{UPPER}{version}.owl#MTheory>" for version in ("", "2", "2rl")]
+_HAS_MFRAG = [kind.replace("#MTheory", "#hasMFrag") for kind in _CLASSES]
 _TRANSLATED = ", translated"
 
 
@@ -37,14 +38,18 @@ class UnBBayesFiles:
         if path.suffix.lower() == ".plm":
             self._findings.append(path)
         elif path.suffix.lower() == ".ubf":
-            self._layouts.append(read_layout(path))
-            library.read(self._layouts[-1].ontology)
+            self._layouts.append(layout := read_layout(path))
+            library.read(layout.ontology)
+            if (namesake := path.with_suffix(".owl")).is_file() and not namesake.samefile(layout.ontology):
+                self._notes.append(f"{path}: its PrOwl line names {layout.ontology.name}, and not {namesake.name}")
         else:
             library.read(path)
 
     def translated(self, library: Library) -> Library:
         """The same library, unless it holds a PR-OWL theory."""
         roots = {root: kind for kind in _CLASSES for root in library.graph.matches(f"?x a {kind}")}
+        in_use = library.graph.matches(f"?x {'|'.join(_HAS_MFRAG)} ?part")  # the editor leaves old individuals behind
+        roots = {root: kind for root, kind in roots.items() if root in in_use} or roots
         if len(roots) > 1:
             raise ModelError(f"there are several PR-OWL theories, {listing(map(plain, roots))}. Load one at a time")
         if not roots:
@@ -86,12 +91,16 @@ class UnBBayesFiles:
         if kind == _CLASSES[0]:
             theory = Version1(vocabulary, root, holder.name).read()
         else:
-            # UnBBayes saves ontologies that are not quite consistent, and reads them all the same.
-            Entailment(vocabulary, library, (), [], Faults())
+            # What UnBBayes saves breaks the axioms of its own upper ontology, which a user may have loaded too.
+            has_upper = any(library.graph.matches(f"{link} rdfs:domain ?x") for link in _HAS_MFRAG)
+            entailment = Entailment(vocabulary, library, (), [], Faults() if has_upper else self.faults)
+            if not has_upper:
+                self._notes += entailment.uncovered() if self.is_checking else entailment.warning()
             theory = (dialect := Version2(vocabulary, root, holder.name)).read()
             read_assertions(dialect, theory, self.faults)
-        if not self._layouts and holder.path and (beside := holder.path.with_suffix(".ubf")).is_file():
-            self._layouts.append(read_layout(beside))
+        if not self._layouts and holder.path:
+            beside = (holder.path.with_suffix(ending) for ending in (".ubf", ".UBF"))
+            self._layouts += [read_layout(path) for path in beside if path.is_file()][:1]
         for layout in self._layouts:
             layout.arrange(theory)
         read_findings(self._findings, theory, self.faults)

@@ -28,15 +28,18 @@ def reveal(findings: Findings, as_of: int | None = None, do: Iterable["Intervent
         if patterns[0].rows != rows:
             world.forget_solutions()
             for pattern in patterns:
-                pattern.rows = rows
+                pattern.show(rows)
 
 
-def unproved(findings: Findings) -> Iterator[str]:
-    """Notes on the findings that no MFrag with mebn:known applies to, as they then bear on none of its parents."""
+def unproved(findings: Findings, first: int = 0) -> Iterator[str]:
+    """Notes on the findings, from a row on, that no MFrag with mebn:known applies to, so that they reach no parent."""
     world = findings.world
-    for variable, _, keys in findings.by_variable(findings.in_force()) if world.theory.known else ():
+    for variable, _, keys in findings.by_variable(findings.in_force(first=first)) if world.theory.known else ():
         refining = [i for i, resident in enumerate(variable.residents) if resident.fragment.context.known]
         keys = np.unique(keys[~np.isin(world.definers(variable, split(keys)[0]), refining)])
         if refining and len(keys):
-            nodes, fragment = listing(world.node_names(variable, keys)), variable.residents[refining[0]].fragment
+            nodes, fragment = (
+                listing(sorted(world.node_names(variable, keys))),
+                variable.residents[refining[0]].fragment,
+            )
             yield f"the findings do not prove the context of {fragment.name}, so no parent learns from {nodes}"

@@ -2,12 +2,15 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import takewhile
 
 from reasoner.graph.sparql import Token, term_of
 from reasoner.graph.terms import iri
 from reasoner.language.source import Source
 
+PR_OWL = "<http://www.pr-owl.org/>"
+"""An MTheory that was translated has this as its rdfs:seeAlso."""
 _USAGE = "mebn:known goes from a random property to its entities and state, as in ':location mebn:known (?v ?area) .'"
 
 
@@ -21,7 +24,11 @@ class Known:
     end: int
     rows: list[tuple[str, ...]] = field(default_factory=list)  # the entities and the state of each
 
-    @property
+    def show(self, rows: list[tuple[str, ...]]) -> None:
+        self.rows = rows
+        self.__dict__.pop("as_values", None)
+
+    @cached_property
     def as_values(self) -> str:
         variables = list(dict.fromkeys(argument for argument in self.arguments if argument.startswith("?")))
         solutions = (dict(zip(self.arguments, row, strict=True)) for row in self.rows)

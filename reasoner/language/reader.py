@@ -17,6 +17,7 @@ from reasoner.language.clocks import TIME_SETTINGS, set_clocks
 from reasoner.language.context import Context, read_context, split_prefixes
 from reasoner.language.formulas import FormulaResolver, entities_and_step, find_property, in_order, measured
 from reasoner.language.grammar import parse_formula, parse_head, parse_resident
+from reasoner.language.known import PR_OWL
 from reasoner.language.resolve import Resolver
 from reasoner.language.source import Source
 from reasoner.language.states import BOOLEAN, States, states_of_bands, states_of_range
@@ -139,6 +140,7 @@ class TheoryReader:
         overrides = Links(self._graph.pairs("mebn:overrides"))
         fragments = [self._fragment(draft, variables, overrides) for draft in self._drafts]
         theory = Theory({name: found for name, found in variables.items() if found}, list(filter(None, fragments)))
+        theory.ignores_case = bool(self._graph.matches(f"?x a mebn:MTheory ; rdfs:seeAlso {PR_OWL}"))
         self._read_formulas(theory, fragments)
         set_clocks(theory, self._library, self._faults)
         self._check_cycles(theory)

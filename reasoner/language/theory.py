@@ -118,6 +118,7 @@ class Theory:
     fragments: list[Fragment]
     inputs: dict[str, Variable] = field(default_factory=dict)
     formulas: list[Formula] = field(default_factory=list)  # each after those whose results it reads
+    ignores_case: bool = False  # in questions and findings, as UnBBayes does
 
     @cached_property
     def observable(self) -> dict[str, Variable]:

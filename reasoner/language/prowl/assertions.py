@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from contextlib import suppress
 
-from reasoner.graph.terms import is_built_in, is_iri, is_literal, plain
+from reasoner.graph.terms import is_iri, is_literal, plain
 from reasoner.graph.vocabulary import Links
-from reasoner.language.prowl.dialects import UPPER, Version2, name_of
+from reasoner.language.prowl.dialects import Version2, is_users, name_of
 from reasoner.language.prowl.mtheory import MTheory, Node, Refusal
-from reasoner.model.errors import Faults, listing
+from reasoner.model.errors import Faults, listing, suggest
 
 
 def read_assertions(dialect: Version2, theory: MTheory, faults: Faults) -> None:
@@ -20,7 +20,7 @@ def read_assertions(dialect: Version2, theory: MTheory, faults: Faults) -> None:
                 linked.add(link)
                 for *entities, state in _findings(dialect, theory, node, link, _roles(dialect, variable, node)):
                     with faults.collect():
-                        place = f"{theory.source}: the finding {node.name}({', '.join(entities)}) = {state}"
+                        place = f"{theory.source}, the assertion on {plain(link)} about {listing(entities)}"
                         theory.add_finding(node.name, entities, state, place)
     _keep_facts(dialect, theory, linked)
 
@@ -80,13 +80,16 @@ def _denials(dialect: Version2, link: str) -> list[tuple[str, ...]]:
 
 
 def _keep_facts(dialect: Version2, theory: MTheory, linked: set[str]) -> None:
-    """What else the ontology says of its entities stays, for SPARQL."""
+    """What else the ontology says of its entities stays, for SPARQL. What may be meant as a finding gets a note."""
+    graph, declared = dialect.graph, dialect.vocabulary.declared_properties
     entities = {theory.terms[name] for members in theory.members.values() for name in members}
-    for link in sorted(dialect.vocabulary.declared_properties - linked):
-        if is_iri(link) and not (is_built_in(link) or link.startswith(f"<{UPPER}") or plain(link) in theory.nodes):
-            dialect.graph.complete([link])
-            theory.facts += [
-                (subject, link, value)
-                for subject, value in dialect.graph.pairs(link)
-                if subject in entities and (value in entities or is_literal(value))
-            ]
+    theory.aliases = {alias: entity for alias, entity in graph.aliases.items() if entity in entities and is_iri(alias)}
+    for link in sorted(filter(is_users, {*declared, *graph.matches("?s ?x ?o")} - linked)):
+        graph.complete([link])
+        stated = [(subject, link, value) for subject, value in graph.pairs(link) if subject in entities]
+        is_node, hint = plain(link) in theory.nodes, suggest(plain(link), map(plain, linked))
+        if link in declared and not is_node:
+            theory.facts += [triple for triple in stated if triple[2] in entities or is_literal(triple[2])]
+        elif stated and (is_node or hint):
+            cause = f"no node is linked to {plain(link)} by definesUncertaintyOf, so its assertions have no effect"
+            theory.notes.append(f"{theory.source}: {cause}{hint}")

@@ -6,6 +6,7 @@ are none, the mention is *dead*: its test is false, and the other mentions go on
 
 import re
 from collections.abc import Iterator
+from fractions import Fraction
 from itertools import combinations, groupby, product
 from typing import NamedTuple
 
@@ -150,11 +151,12 @@ class Condition:
         right = self._operand(node.right, join, names)
         if not (left and right):
             return FALSE
-        common = [value for value in left.values if value in right.values]
+        common = list(filter(set(right.values).__contains__, left.values))
         if all(
             side.is_random or side.values == common or not (left.is_random or right.is_random) for side in (left, right)
         ):
-            return Logic(f"{left.text} = {right.text}") if common else FALSE
+            # A type that has no entities yet may get some from a table.
+            return FALSE if left.values and right.values and not common else Logic(f"{left.text} = {right.text}")
         return some(every([self._is(left, value), self._is(right, value)]) for value in common)
 
     def _is(self, operand: _Operand, value: str) -> Logic:
@@ -194,7 +196,7 @@ class _Itself(dict[str, str]):
 
 
 def _amount(text: str) -> Sum:
-    return Sum(Sum.number(1).constant) if text == "1" else Sum.of(text)
+    return Sum(Fraction(1)) if text == "1" else Sum.of(text)
 
 
 def _mentioning(tuples: Tuples, truth: Logic) -> Logic:

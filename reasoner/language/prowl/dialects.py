@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from reasoner.graph.terms import XSD, is_built_in, is_iri, namespace, number, plain
+from reasoner.graph.terms import MEBN, XSD, is_built_in, is_iri, namespace, number, plain
 from reasoner.graph.vocabulary import Vocabulary
 from reasoner.language.prowl.mtheory import BOOLEAN, Call, MFrag, MTheory, Node, Parent, Refusal, Term
 from reasoner.model.errors import ModelError, listing
@@ -14,10 +14,17 @@ from reasoner.model.errors import ModelError, listing
 UPPER = "http://www.pr-owl.org/pr-owl"
 _OPERATORS = {"and": 2, "or": 2, "not": 1, "implies": 2, "iff": 2, "equalto": 2}
 _DEPTH = 12
+_EDITORS_LABEL = re.compile("(RX|DMFrag)[0-9]+")
+_FINDING_MFRAGS = ("Finding_MFrag", "FindingMFrag")
 
 
 def name_of(term: str) -> str:
     return re.sub(r"^Domain_(MFrag|Res)\.", "", plain(term))
+
+
+def is_users(term: str) -> bool:
+    """Whether a term of a PR-OWL 2 file is of the user's own vocabulary."""
+    return is_iri(term) and not is_built_in(term) and not term.startswith((f"<{UPPER}2", f"<{MEBN}"))
 
 
 def _variable(term: str) -> str:
@@ -41,8 +48,10 @@ class Dialect(ABC):
             for subject, value in self.graph.pairs(link):
                 self._links[subject, name] += [value] * (value not in self._links[subject, name])
         self._kinds = {(subject, plain(kind)) for subject, kind in self.graph.pairs("a")}
-        self._comments = {subject: plain(text).strip() for subject, text in self.graph.pairs("rdfs:comment")}
-        self.residents = [node for part in self.all(root, "hasMFrag") for node in self.all(part, "hasResidentNode")]
+        comments = ((subject, plain(text).strip()) for subject, text in self.graph.pairs("rdfs:comment"))
+        self._comments = {subject: text for subject, text in comments if not _EDITORS_LABEL.fullmatch(text)}
+        self._parts = [part for part in self.all(root, "hasMFrag") if not self.is_a(part, *_FINDING_MFRAGS)]
+        self.residents = [node for part in self._parts for node in self.all(part, "hasResidentNode")]
         self.types = {plain(kind): kind for kind in self.entity_types()}
 
     def all(self, subject: str, link: str) -> list[str]:
@@ -92,13 +101,16 @@ class Dialect(ABC):
                     raise ModelError(f"{self._source}: {entity} and {terms[name]} have one name. Rename one")
                 for other in supertypes[kind]:
                     members[other][name] = None
-        fragments = list(map(self._fragment, self.all(self._root, "hasMFrag")))
+        fragments = list(map(self._fragment, self._parts))
         for name, uses in Counter(map(name_of, self.residents)).items():
             if uses > 1:
                 raise ModelError(f"{self._source}: the node {name} is resident {uses} times, and may be only once")
         if not self.residents:
             raise ModelError(f"{self._source}: the MTheory {name_of(self._root)} has no resident node")
-        return MTheory(name_of(self._root), self._source, home, fragments, members, supertypes, terms)
+        theory = MTheory(name_of(self._root), self._source, home, fragments, members, supertypes, terms)
+        if skipped := [name_of(part) for part in self.all(self._root, "hasMFrag") if part not in self._parts]:
+            theory.notes.append(f"{self._source}: as in UnBBayes, finding MFrags have no effect: {listing(skipped)}")
+        return theory
 
     def _fragment(self, part: str) -> MFrag:
         types = {_variable(variable): self.type_of(variable) for variable in self.all(part, self.variables)}
@@ -220,12 +232,11 @@ class Version2(Dialect):
     variables, argument_number, argument_term = "hasOrdinaryVariable", "hasArgumentNumber", "typeOfArgument"
 
     def entity_types(self) -> list[str]:
-        links = ("isSubstitutedBy", "hasPossibleValues")
-        named = {term for subject, link in list(self._links) if link in links for term in self.addresses(subject, link)}
-        substituted = {term for s, link in list(self._links) if link == links[0] for term in self.addresses(s, link)}
-        classes = substituted | self.vocabulary.declared_classes | (named & {*self.graph.matches("?s a ?x")})
-        upper = f"<{UPPER}2"
-        return sorted(kind for kind in classes if is_iri(kind) and not is_built_in(kind) and not kind.startswith(upper))
+        def named(wanted: str) -> set[str]:
+            return {term for subject, link in self._links if link == wanted for term in self.addresses(subject, link)}
+
+        ranges = named("hasPossibleValues").intersection(self.graph.matches("?s a ?x"))
+        return sorted(filter(is_users, named("isSubstitutedBy") | self.vocabulary.declared_classes | ranges))
 
     def addresses(self, subject: str, link: str) -> list[str]:
         """PR-OWL 2 names classes and properties by literals."""

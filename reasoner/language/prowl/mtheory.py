@@ -76,6 +76,7 @@ class Finding(NamedTuple):
     node: str
     entities: tuple[str, ...]
     state: str
+    place: str
 
 
 @dataclass
@@ -88,7 +89,8 @@ class MTheory:
     supertypes: dict[str, set[str]]  # each type is among its own
     terms: dict[str, str] = field(default_factory=dict)
     orders: dict[str, list[str]] = field(default_factory=dict)
-    findings: list[Finding] = field(default_factory=list)
+    findings: dict[tuple[str, ...], Finding] = field(default_factory=dict)  # by node and entities
+    aliases: dict[str, str] = field(default_factory=dict)  # from the other IRIs of the entities
     facts: list[tuple[str, ...]] = field(default_factory=list)  # other triples about the entities
     notes: list[str] = field(default_factory=list)
 
@@ -124,10 +126,14 @@ class MTheory:
                 for entity, kind in zip(entities, types, strict=True)
             )
             states = self.members[node.state_type] if node.state_type else dict.fromkeys(node.categories)
-            state = _required(state, states, f"a state of {node.name}, which has {listing(states) or 'none'}")
+            if state not in states:
+                state = _required(state, states, f"a state of {node.name}, which has {listing(states) or 'none'}")
+            first = self.findings.setdefault((node.name, *found), Finding(node.name, found, state, place))
+            if first.state != state:
+                both = f"{node.name}({', '.join(found)}) = {state} and {first.state} (from {first.place})"
+                raise Refusal(f"{both} cannot both be true")
         except Refusal as refusal:
             raise FindingError(f"{place}: {refusal}") from None
-        self.findings.append(Finding(node.name, found, state))
 
 
 def spelt(name: str, known: Iterable[str]) -> str | None:
@@ -137,6 +143,9 @@ def spelt(name: str, known: Iterable[str]) -> str | None:
 
 
 def _required(name: str, known: Mapping[str, object], what: str) -> str:
-    if found := spelt(name, known):
-        return found
-    raise Refusal(f"{name} is not {what}{suggest(name, known)}")
+    found = [name] if name in known else [other for other in known if other.casefold() == name.casefold()]
+    if len(found) > 1:
+        raise Refusal(f"{name} is ambiguous: it could be {listing(found, 'or')}")
+    if not found:
+        raise Refusal(f"{name} is not {what}{suggest(name, known)}")
+    return found[0]

@@ -2,7 +2,7 @@
 
 import re
 
-from reasoner.language.prowl.mtheory import MTheory, variables
+from reasoner.language.prowl.mtheory import MTheory, spelt, variables
 from reasoner.model.errors import ModelError, listing
 
 
@@ -10,7 +10,9 @@ def complete_orders(theory: MTheory, has_layout: bool) -> None:
     """Entities that are numbered, like T0 and T1, go by their numbers, and a note says so."""
     for kind in () if has_layout else _recursive_types(theory):
         theory.orders[kind] = []
-    for kind, stated in theory.orders.items():
+    for kind, listed in theory.orders.items():
+        found = (spelt(name, theory.members[kind]) for name in listed)  # a findings file declares names in capitals
+        theory.orders[kind] = stated = list(dict.fromkeys(filter(None, found)))
         unplaced = sorted(theory.members[kind].keys() - stated)
         order = _by_number(list(theory.members[kind]))
         if unplaced and [name for name in order or () if name in stated] == stated and order:

@@ -128,10 +128,22 @@ class Parents:
     def _apart(self, names: Iterable[str]) -> dict[str, str]:
         return {name: self._patterns.variable(name) for name in sorted(names)}
 
+    def _placed(self) -> list[str]:
+        """An entity that is added later, with no place in the order, has no node. It would pass for the first."""
+        if not any(parent.node == self.node.name for parent in self.node.parents):
+            return []
+        previous, lines = self.spelling.term(self.spelling.previous), []
+        for name in self.node.arguments:
+            if order := self.theory.orders.get(self.types[name]):
+                step, first = self._names[name], self.spelling.term(order[0])
+                lines.append(f"FILTER ({step} = {first} || EXISTS {{ {step} {previous} [] }})")
+        return lines
+
     def context(self) -> list[str]:
         """The whole pattern, once the script has asked for its tuples."""
         case, names, patterns, head = self._case, self._names, self._patterns, self.node.arguments
         lines = [patterns.typed(names[name], self.types[name]) for name in head]
+        lines += self._placed()
         lines += patterns.group(case.tests, names, case.guarded, head)
         for name in case.guarded:
             lines.append(patterns.typed(names[name], self.theory.nodes[self.reference(name)].state_type))

@@ -13,6 +13,7 @@ from reasoner.model.errors import Faults, FindingError, InputError, suggest
 from reasoner.model.files import read_bytes
 
 _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|\|[^|\n]*\||[()]|[^\s()"]+|"')
+_PREAMBLE = re.compile("CL:|DEF|IN-", re.IGNORECASE)
 Form: TypeAlias = "str | list[Form]"
 
 
@@ -32,8 +33,8 @@ class Layout:
         for kind, order in self.orders.items():
             if kind not in theory.members:
                 raise InputError(f"{self.path}: {kind} is not a type of {theory.name}{suggest(kind, theory.members)}")
-            theory.orders[kind] = [name for name in dict.fromkeys(order) if name in theory.members[kind]]
-            for name in sorted(theory.members[kind].keys() - theory.orders[kind]):
+            theory.orders[kind] = order
+            for name in sorted(theory.members[kind].keys() - order):
                 theory.notes.append(f"{self.path}: {name} is left out, as the order of {kind} lacks it")
                 for members in theory.members.values():
                     members.pop(name, None)
@@ -54,10 +55,7 @@ def read_layout(path: Path) -> Layout:
         key, _, value = (part.strip() for part in line.partition("="))
         names = [name.strip() for name in value.split(",") if name.strip()]
         if key == "PrOwl":
-            stated = PureWindowsPath(value.split('"')[1] if '"' in value else value)
-            # A file that has been moved may still hold its author's folders.
-            ontology = path.parent / stated.as_posix()
-            layout = Layout(path, ontology if not stated.anchor and ontology.is_file() else path.parent / stated.name)
+            layout = Layout(path, _ontology(path, PureWindowsPath(value.split('"')[1] if '"' in value else value)))
         elif key in opened:
             opened[key] = "".join(names)
         elif layout and key == "PossibleValuesOrder":
@@ -69,9 +67,16 @@ def read_layout(path: Path) -> Layout:
     return layout
 
 
+def _ontology(ubf: Path, stated: PureWindowsPath) -> Path:
+    """Files that have been moved or renamed still hold their old folders and names."""
+    relative = [] if stated.anchor else [ubf.parent / stated.as_posix()]
+    beside = ubf.parent / stated.name
+    return next(filter(Path.is_file, [*relative, beside, ubf.with_suffix(".owl")]), beside)
+
+
 def read_findings(paths: list[Path], theory: MTheory, faults: Faults) -> None:
     """Entities come first, so the order of files and of lines does not matter."""
-    stated = [(f"{path}, line {line}", form) for path in paths for line, form in _assertions(path)]
+    stated = [(f"{path}, line {line}", form) for path in paths for line, form in _assertions(path, theory.notes)]
     labels = {f"{kind}_label".casefold(): kind for kind in theory.members}
     spellings = {name.casefold(): name for members in theory.members.values() for name in members}
     findings = []
@@ -108,7 +113,7 @@ def _finding(form: Form, place: str) -> tuple[list[str], str]:
     raise FindingError(f"{place}: a finding is (= (NODE ENTITY…) STATE), (NODE ENTITY…) or (not (NODE ENTITY…))")
 
 
-def _assertions(path: Path) -> Iterator[tuple[int, Form]]:
+def _assertions(path: Path, notes: list[str]) -> Iterator[tuple[int, Form]]:
     """The form of each ASSERT, with its line."""
     text, line, counted = _text(path, ";"), 1, 0
     if not text:
@@ -131,5 +136,7 @@ def _assertions(path: Path) -> Iterator[tuple[int, Form]]:
             within.pop()
         elif (form := within.pop()) and str(form[0]).casefold() == "assert":
             yield line, form[1] if len(form) == 2 else []
+        elif form and not _PREAMBLE.match(str(form[0])):
+            notes.append(f"{path}, line {line}: only ASSERT is read, so {str(form[0])[:40]} has no effect")
     if within:
         raise InputError(f"{path}, line {line}: this '(' is never closed")

@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from reasoner.graph.sparql import line_and_column
 from reasoner.graph.terms import MEBN, PREFIXES, is_literal, literal
+from reasoner.language.known import PR_OWL
 from reasoner.language.prowl.mtheory import BOOLEAN, Finding, MFrag, MTheory, Node, Refusal
 from reasoner.language.prowl.names import Spelling
 from reasoner.language.prowl.residents import Resident, Translator
@@ -41,7 +42,8 @@ class Writer:
     def __init__(self, theory: MTheory) -> None:
         self._theory, self._spelling, self._result = theory, Spelling(theory), Translation()
         self._term, self._name = self._spelling.term, self._spelling.fresh(theory.name)
-        self._enumerations: dict[frozenset[str], str] = {}
+        self._truth = self._spelling.fresh("TruthValue")
+        self._enumerations: dict[str, list[str]] = {}  # the members of each closed class
 
     def translation(self) -> Translation:
         theory = self._theory
@@ -61,11 +63,12 @@ class Writer:
             f"<https://example.org/{quote(theory.name, safe='')}> a owl:Ontology ; owl:imports <{MEBN[:-1]}> ;",
             f"    rdfs:comment {literal(f'Translated from the PR-OWL theory {theory.name}.')} .",
             "",
-            f"{self._term(self._name)} a owl:NamedIndividual, mebn:MTheory .",
+            f"{self._term(self._name)} a owl:NamedIndividual, mebn:MTheory ; rdfs:seeAlso {PR_OWL} .",
         ]
         for title, parts in sections.items():
-            lines += ["", f"# --- {title} ".ljust(120, "-"), "", *parts]
-        return replace(self._result, turtle="\n".join(lines).rstrip() + "\n")
+            if body := "\n".join(parts).rstrip():
+                lines += ["", f"# --- {title} ".ljust(120, "-"), "", body]
+        return replace(self._result, turtle="\n".join(lines) + "\n")
 
     def _residents(self, fragment: MFrag, node: Node) -> list[Resident]:
         def place(at: int | None) -> str:
@@ -103,18 +106,16 @@ class Writer:
             yield " ;\n    ".join(statements) + " .\n"
 
     def _node(self, node: Node) -> str:
-        if node.state_type and not node.script:
-            kind = node.state_type
-        else:
-            # A script shares out probability among the states that there are now, so their list is closed.
-            states = frozenset(self._theory.states(node.name) or BOOLEAN[-1:])
-            if states not in self._enumerations:
-                is_truth = states == frozenset(BOOLEAN)
-                self._enumerations[states] = self._spelling.fresh("TruthValue" if is_truth else f"{node.name}State")
-            kind = self._enumerations[states]
+        kind, refusal = node.state_type, self._result.refusals.get(node.name)
+        if not kind:
+            kind = self._truth if {*node.categories} == {*BOOLEAN} else self._spelling.fresh(f"{node.name}State")
+            self._enumerations[kind] = node.categories or ["absurd"]
+        elif node.script and not refusal:
+            # The script's rows are for the entities that there are now, so one more must be an error.
+            self._enumerations[kind] = list(self._theory.members[kind])
         statements = [f"{self._term(node.name)} a owl:ObjectProperty ; mebn:states {self._term(kind)}"]
         statements += [f"rdfs:comment {literal(node.comment)}"] * bool(node.comment)
-        if refusal := self._result.refusals.get(node.name):
+        if refusal:
             statements.append(f"mebn:refusal {literal(refusal)}")
         return " ;\n    ".join(statements) + " ."
 
@@ -127,7 +128,7 @@ class Writer:
                 if state not in ranking:
                     ranking.insert(min(later, default=len(ranking)), state)
         ranks = {state: rank for rank, state in enumerate(ranking, 1)}
-        for states, kind in self._enumerations.items():
+        for kind, states in self._enumerations.items():
             listed = " ".join(map(self._term, sorted(states, key=lambda state: (ranks.get(state, 0), state))))
             yield f"{self._term(kind)} a owl:Class ; owl:equivalentClass [ a owl:Class ; owl:oneOf ( {listed} ) ] ."
         yield from (f"{self._term(state)} a owl:NamedIndividual ; mebn:rank {rank} ." for state, rank in ranks.items())
@@ -145,9 +146,12 @@ class Writer:
         for link, is_data in {link: is_literal(value) for _, link, value in theory.facts}.items():
             yield f"{link} a owl:{'Datatype' if is_data else 'Object'}Property ."
         yield from (f"{' '.join(triple)} ." for triple in theory.facts)
+        yield from (
+            f"{alias} a owl:NamedIndividual ; owl:sameAs {entity} ." for alias, entity in theory.aliases.items()
+        )
 
     def _findings(self) -> Iterator[str]:
-        findings = dict.fromkeys(self._theory.findings)
+        findings = sorted(self._theory.findings.values())
         if observed := sorted({finding.node for finding in findings if len(finding.entities) != 1}):
             yield _OBSERVATIONS
             yield from (f"{self._term(name)} a owl:NamedIndividual ." for name in observed)
