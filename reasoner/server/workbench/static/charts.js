@@ -2,9 +2,25 @@
 
 import { h } from "./dom.js";
 
-export const COLOURS = ["#0072b2", "#009e73", "#e69f00", "#c2331b", "#cc79a7", "#56b4e9", "#8c6d31", "#9b72c9", "#1b4965"];
+export const COLOURS = [
+  "#0072b2",
+  "#009e73",
+  "#e69f00",
+  "#c2331b",
+  "#cc79a7",
+  "#56b4e9",
+  "#8c6d31",
+  "#9b72c9",
+  "#1b4965",
+];
 export const INK = "#1b2430";
-const AXIS = { gridcolor: "#e8ecf1", zeroline: false, automargin: true, tickfont: { color: "#5d6875" }, ticklabelstandoff: 4 };
+const AXIS = {
+  gridcolor: "#e8ecf1",
+  zeroline: false,
+  automargin: true,
+  tickfont: { color: "#5d6875" },
+  ticklabelstandoff: 4,
+};
 const CONFIG = { displayModeBar: false, showTips: false };
 let library;
 
@@ -29,7 +45,12 @@ export class Chart {
     const Plotly = await plotly();
     const font = { family: getComputedStyle(document.body).fontFamily, size: 12, color: INK };
     const axes = { xaxis: { ...AXIS, ...layout.xaxis }, yaxis: { ...AXIS, ...layout.yaxis } };
-    const usual = { font, colorway: COLOURS, margin: { l: 8, r: 8, t: 8, b: 8 }, legend: { orientation: "h", y: 1, yanchor: "bottom" } };
+    const usual = {
+      font,
+      colorway: COLOURS,
+      margin: { l: 8, r: 8, t: 8, b: 8 },
+      legend: { orientation: "h", y: 1, yanchor: "bottom" },
+    };
     await Plotly.react(this.element, traces, { ...usual, ...layout, ...axes }, { ...CONFIG, ...config });
     if (this.observer) return;
     this.observer = new ResizeObserver(() => this.element.offsetParent && Plotly.Plots.resize(this.element));

@@ -16,7 +16,12 @@ const KINDS = {
   word: /[A-Za-z_]\w*/,
   quantity: /\d+(?:\.\d+)?(?:e[+-]?\d+)?/,
 };
-const TOKEN = new RegExp(Object.entries(KINDS).map(([kind, { source }]) => `(?<${kind}>${source})`).join("|") + "|[^]", "gi");
+const TOKEN = new RegExp(
+  Object.entries(KINDS)
+    .map(([kind, { source }]) => `(?<${kind}>${source})`)
+    .join("|") + "|[^]",
+  "gi",
+);
 
 function coloured(text) {
   const fragment = new DocumentFragment();
@@ -50,6 +55,9 @@ export class Editor {
   }
 
   paint() {
-    fill(this.copy, this.text.split("\n").map((line) => h("div", {}, coloured(line || " "))));
+    fill(
+      this.copy,
+      this.text.split("\n").map((line) => h("div", {}, coloured(line || " "))),
+    );
   }
 }

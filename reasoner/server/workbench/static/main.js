@@ -78,7 +78,10 @@ function unloaded(view) {
   const needs = h("p", {}, `This view needs the ${view.theories.join(" or ")} theory. Start the server with it:`);
   const demo = h("p", {}, "For an invented scenario, run ", h("code", {}, "reasoner serve --demo"), ".");
   const command = h("pre.code", {}, `reasoner serve ${view.load}`);
-  return { element: h("div.empty", {}, card(`${view.title}: nothing is loaded`, needs, command, demo)), update: async () => {} };
+  return {
+    element: h("div.empty", {}, card(`${view.title}: nothing is loaded`, needs, command, demo)),
+    update: async () => {},
+  };
 }
 
 function show() {
@@ -113,13 +116,19 @@ function onLoss() {
 async function start() {
   await new Promise((connected) => {
     // Nothing is asked until the stream is open, or a change between the two would be missed.
-    follow((status) => connected(onStatus(status)), () => connected(onLoss()));
+    follow(
+      (status) => connected(onStatus(status)),
+      () => connected(onLoss()),
+    );
   });
   overview = await get("workbench/overview");
   for (const [name, view] of Object.entries(VIEWS)) {
     links[name] = h(isLoaded(view) ? "a" : "a.unloaded", { href: `#${name}` }, view.title);
   }
-  const groups = Object.entries(GROUPS).map(([title, views]) => [h("span", {}, title), Object.keys(views).map((name) => links[name])]);
+  const groups = Object.entries(GROUPS).map(([title, views]) => [
+    h("span", {}, title),
+    Object.keys(views).map((name) => links[name]),
+  ]);
   fill(document.querySelector("nav"), groups);
   const loaded = `${counted(overview.mfrags, "MFrag")} from ${counted(overview.files.length, "file")}`;
   fill(document.querySelector("#loaded"), h("span", { title: overview.files.join("\n") }, loaded));

@@ -54,7 +54,12 @@ export class Table {
     Object.assign(this, { columns, rows });
     if (this.first >= rows.length) this.first = 0;
     const titles = columns.map(([title, , kind]) => h("th", { class: kind, scope: "col" }, title));
-    const line = (row) => h("tr", this.rowAttributes(row), columns.map(([, cell, kind]) => h("td", { class: kind }, cell(row))));
+    const line = (row) =>
+      h(
+        "tr",
+        this.rowAttributes(row),
+        columns.map(([, cell, kind]) => h("td", { class: kind }, cell(row))),
+      );
     const body = h("tbody", {}, rows.slice(this.first, this.first + this.size).map(line));
     refill(this.element, h("div.scroll", {}, h("table", {}, h("thead", {}, h("tr", {}, titles)), body)), this.pager());
     return this.element;

@@ -7,12 +7,28 @@ import { post, warnings } from "./server.js";
 
 /** An option is `{name, label, hint}` and perhaps `choices`, `isFlag`, or the `separator` of a list. */
 function control({ name, hint, choices, isFlag }) {
-  if (choices) return h("select", { name }, Object.entries(choices).map(([value, words]) => Object.assign(h("option", {}, words), { value })));
-  return h("input", { name, type: isFlag ? "checkbox" : "text", value: isFlag && "true", placeholder: hint, autocomplete: "off" });
+  if (choices)
+    return h(
+      "select",
+      { name },
+      Object.entries(choices).map(([value, words]) => Object.assign(h("option", {}, words), { value })),
+    );
+  return h("input", {
+    name,
+    type: isFlag ? "checkbox" : "text",
+    value: isFlag && "true",
+    placeholder: hint,
+    autocomplete: "off",
+  });
 }
 
 function valueOf(text, { separator }) {
-  return separator ? text.split(separator).map((part) => part.trim()).filter(Boolean) : text.trim();
+  return separator
+    ? text
+        .split(separator)
+        .map((part) => part.trim())
+        .filter(Boolean)
+    : text.trim();
 }
 
 /** `present(answer, element)` fills the element. */
@@ -23,7 +39,14 @@ export function planner(title, route, options, present) {
     const data = new FormData(form);
     go(Object.fromEntries(options.map(({ name }) => [name, data.get(name)?.trim()])));
   };
-  const labels = options.map((option, i) => h("label", { class: option.isFlag ? "flag" : option.separator && "long" }, h("span", {}, option.label), controls[i]));
+  const labels = options.map((option, i) =>
+    h(
+      "label",
+      { class: option.isFlag ? "flag" : option.separator && "long" },
+      h("span", {}, option.label),
+      controls[i],
+    ),
+  );
   const form = h("form.card.options", { onsubmit }, labels, h("button.primary", {}, "Run"));
   const notes = h("div");
   const answer = h("div.answer", {}, note("Working…"));

@@ -10,10 +10,20 @@ const PREFACES = { as_of: "no findings after step ", if: "", do: "do " };
 export const asOf = (parameters) => (parameters.has("as_of") ? { as_of: parameters.get("as_of") } : {});
 
 /** Findings (`if`) and interventions (`do`) that hold for this page's requests only. */
-export const whatIfs = (parameters) => ({ findings: parameters.getAll("if"), do: parameters.getAll("do"), ...asOf(parameters) });
+export const whatIfs = (parameters) => ({
+  findings: parameters.getAll("if"),
+  do: parameters.getAll("do"),
+  ...asOf(parameters),
+});
 
 export class QuestionBar {
-  input = h("input.mono", { type: "text", "aria-label": "Node", placeholder: "A property or an entity", autocomplete: "off", spellcheck: "false" });
+  input = h("input.mono", {
+    type: "text",
+    "aria-label": "Node",
+    placeholder: "A property or an entity",
+    autocomplete: "off",
+    spellcheck: "false",
+  });
   list = h("div.completions", { hidden: true });
   chips = h("div.whatifs", { hidden: true });
 
@@ -31,11 +41,22 @@ export class QuestionBar {
   /** The node in the address, or else the likeliest to be of interest. */
   async show(parameters) {
     const node = parameters.get("q") ?? (await get("workbench/nodes"))[0]?.node;
-    if (!node) throw new Error("There is no node to ask about. Load MFrags, and a world with entities that their contexts match.");
+    if (!node)
+      throw new Error(
+        "There is no node to ask about. Load MFrags, and a world with entities that their contexts match.",
+      );
     if (node !== this.node) this.input.value = this.node = node;
-    const chips = Object.keys(PREFACES).flatMap((kind) => parameters.getAll(kind).map((text) => chip(kind, text, parameters)));
+    const chips = Object.keys(PREFACES).flatMap((kind) =>
+      parameters.getAll(kind).map((text) => chip(kind, text, parameters)),
+    );
     const clear = h("button", { "data-key": "clear", onclick: () => go({ if: [], do: [], as_of: [] }) }, "Clear all");
-    refill(this.chips, h("strong", {}, "What if"), chips, h("span.note", {}, "Stored findings are not changed."), clear);
+    refill(
+      this.chips,
+      h("strong", {}, "What if"),
+      chips,
+      h("span.note", {}, "Stored findings are not changed."),
+      clear,
+    );
     this.chips.hidden = !chips.length;
     return node;
   }
@@ -52,7 +73,13 @@ export class QuestionBar {
       // If completion fails, asking still works, and says what is wrong.
       const found = await get("workbench/nodes", { text }).catch(() => []);
       if (timer !== this.timer) return;
-      const option = ({ node, label }) => h("button", { type: "button", tabindex: -1, onclick: () => this.ask(node) }, h("code", {}, node), h("span.note", {}, label));
+      const option = ({ node, label }) =>
+        h(
+          "button",
+          { type: "button", tabindex: -1, onclick: () => this.ask(node) },
+          h("code", {}, node),
+          h("span.note", {}, label),
+        );
       fill(this.list, found.map(option)).hidden = !found.length;
     }, TYPING));
   }
@@ -77,5 +104,11 @@ export class QuestionBar {
 
 function chip(kind, text, parameters) {
   const onclick = () => go({ [kind]: parameters.getAll(kind).filter((other) => other !== text) });
-  return h("button.chip", { title: "Undo this", "aria-label": `Undo ${PREFACES[kind]}${text}`, onclick }, PREFACES[kind], text, " ×");
+  return h(
+    "button.chip",
+    { title: "Undo this", "aria-label": `Undo ${PREFACES[kind]}${text}`, onclick },
+    PREFACES[kind],
+    text,
+    " ×",
+  );
 }

@@ -26,7 +26,11 @@ async function answer(response) {
 export const get = (path, parameters = {}) => send(`${path}?${new URLSearchParams(parameters)}`).then(answer);
 
 export function post(path, body) {
-  return send(path, { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) }).then(answer);
+  return send(path, {
+    method: "POST",
+    headers: { "Content-Type": "application/json" },
+    body: JSON.stringify(body),
+  }).then(answer);
 }
 
 /** Follow the server's changes. A hidden tab lets go, since a browser allows only six connections to a server. */

@@ -18,12 +18,24 @@ export class Viewport {
   constructor(label, { takesWheel = false } = {}) {
     this.takesWheel = takesWheel;
     const button = (words, title, onclick) => h("button", { title, "aria-label": title, onclick }, words);
-    const tools = [button("+", "Zoom in", () => this.zoom(1.25)), button("−", "Zoom out", () => this.zoom(0.8)), button("Fit", "Fit to the window", () => this.fit())];
-    this.element = h("div.viewport", { tabindex: 0, role: "group", "aria-label": label }, h("div.tools", {}, tools), this.stage);
+    const tools = [
+      button("+", "Zoom in", () => this.zoom(1.25)),
+      button("−", "Zoom out", () => this.zoom(0.8)),
+      button("Fit", "Fit to the window", () => this.fit()),
+    ];
+    this.element = h(
+      "div.viewport",
+      { tabindex: 0, role: "group", "aria-label": label },
+      h("div.tools", {}, tools),
+      this.stage,
+    );
     this.element.addEventListener("wheel", (event) => this.onWheel(event), { passive: false });
     this.element.addEventListener("pointerdown", (event) => this.onPress(event));
     this.element.addEventListener("keydown", (event) => this.onKey(event));
-    this.element.addEventListener("focusin", ({ target }) => this.stage.contains(target) && target.matches(":focus-visible") && this.reveal(target));
+    this.element.addEventListener(
+      "focusin",
+      ({ target }) => this.stage.contains(target) && target.matches(":focus-visible") && this.reveal(target),
+    );
     new ResizeObserver(() => this.isMoved || this.home?.()).observe(this.element);
   }
 
@@ -52,7 +64,9 @@ export class Viewport {
   centre(point, scale) {
     const [x, y] = this.room.map((room, axis) => {
       const spare = room - scale * this.size[axis];
-      return spare > 2 * PADDING - 1 ? spare / 2 : Math.max(spare - PADDING, Math.min(PADDING, room / 2 - scale * point[axis]));
+      return spare > 2 * PADDING - 1
+        ? spare / 2
+        : Math.max(spare - PADDING, Math.min(PADDING, room / 2 - scale * point[axis]));
     });
     this.place(x, y, scale);
   }
@@ -69,7 +83,8 @@ export class Viewport {
 
   reveal(element) {
     const [inner, outer] = [element, this.element].map((one) => one.getBoundingClientRect());
-    const shift = (low, high) => Math.max(outer[low] + PADDING - inner[low], 0) + Math.min(outer[high] - PADDING - inner[high], 0);
+    const shift = (low, high) =>
+      Math.max(outer[low] + PADDING - inner[low], 0) + Math.min(outer[high] - PADDING - inner[high], 0);
     this.place(this.x + shift("left", "right"), this.y + shift("top", "bottom"));
   }
 
@@ -92,7 +107,8 @@ export class Viewport {
       if (this.element.hasPointerCapture(press.pointerId)) this.place(x + dx, y + dy);
     };
     addEventListener("pointermove", move, { signal: dragging.signal });
-    for (const end of ["pointerup", "pointercancel"]) addEventListener(end, () => dragging.abort(), { signal: dragging.signal });
+    for (const end of ["pointerup", "pointercancel"])
+      addEventListener(end, () => dragging.abort(), { signal: dragging.signal });
   }
 
   onKey(event) {
@@ -122,7 +138,10 @@ export function gallery(pictures, titles) {
     fill(viewport.stage, h("img", { src, alt: titles[name], draggable: "false", onload }));
   }
   show(names[0]);
-  const tabs = names.length > 1 ? choice("Picture", Object.fromEntries(names.map((name) => [name, titles[name]])), shown, show) : h("h2", {}, titles[shown]);
+  const tabs =
+    names.length > 1
+      ? choice("Picture", Object.fromEntries(names.map((name) => [name, titles[name]])), shown, show)
+      : h("h2", {}, titles[shown]);
   const save = h("button", { onclick: () => download(`${shown}.svg`, pictures[shown]) }, "Save SVG");
   return h("div.card.gallery", {}, h("div.row.spread", {}, tabs, save), viewport.element);
 }

@@ -16,7 +16,12 @@ const OPTIONS = [
   { name: "robustness", label: "Error in h, g", hint: "as in 0.1" },
   { name: "front", label: "Best for each cost", isFlag: true },
 ];
-const PICTURES = { net: "Influence net", plans: "Plans side by side", profiles: "Through time", front: "Best for each cost" };
+const PICTURES = {
+  net: "Influence net",
+  plans: "Plans side by side",
+  profiles: "Through time",
+  front: "Best for each cost",
+};
 
 const value = (plan) => (plan.probability === null ? figure(plan.utility) : percent(plan.probability));
 
@@ -31,14 +36,28 @@ function present(found, element) {
   const summary = tiles(
     tile(found.measure, value(best), found.verdict, best.proved ? "plain" : "alert"),
     tile("Its cost", figure(best.cost, 6), idle && `With no further action: ${value(idle)}`),
-    threshold !== null && tile("Feasible plans", feasible, `reach ${found.goal ? percent(threshold) : figure(threshold)}`, found.feasible.length ? "plain" : "alert"),
-    robustness && tile("Stays the best", percent(robustness.stays_best), `in ${count(robustness.trials)} trials, with errors of ${robustness.error}`),
+    threshold !== null &&
+      tile(
+        "Feasible plans",
+        feasible,
+        `reach ${found.goal ? percent(threshold) : figure(threshold)}`,
+        found.feasible.length ? "plain" : "alert",
+      ),
+    robustness &&
+      tile(
+        "Stays the best",
+        percent(robustness.stays_best),
+        `in ${count(robustness.trials)} trials, with errors of ${robustness.error}`,
+      ),
   );
   const rows = [...found.ranked.map((plan, i) => ({ ...plan, name: i + 1 })), ...(found.given ?? [])];
   const columns = [
     ["Plan", (plan) => plan.name],
     ["Actions", actions],
-    [found.goal ? "Probability" : "Utility", (plan) => (found.goal && plan.probability !== null ? meter(plan.probability) : value(plan))],
+    [
+      found.goal ? "Probability" : "Utility",
+      (plan) => (found.goal && plan.probability !== null ? meter(plan.probability) : value(plan)),
+    ],
     ["Cost", (plan) => figure(plan.cost, 6), "number"],
   ];
   const pictures = Object.keys(found.pictures).length > 0 && gallery(found.pictures, PICTURES);

@@ -19,16 +19,37 @@ const OPTIONS = [
 const LAYERS = { suitability: "Suitability", cause: "Limiting factor", known: "Layers known", difference: "Change" };
 const OUTLINE = "#c2331b";
 const NO_SCORE = { land: "#d9cfb8", unknown: "#ffffff" };
-const FACTOR_COLOURS = [...COLOURS.filter((colour) => colour !== OUTLINE), "#f0e442", "#a6d854", "#8a939e", "#f4b6a0", "#004d40"];
-const BLUES = [[0, "#f7fbe9"], [0.35, "#a5dbb7"], [0.65, "#3aa5c4"], [1, "#12306e"]];
-const DIVERGING = [[0, "#b35806"], [0.5, "#f7f7f7"], [1, "#0065a3"]];
+const FACTOR_COLOURS = [
+  ...COLOURS.filter((colour) => colour !== OUTLINE),
+  "#f0e442",
+  "#a6d854",
+  "#8a939e",
+  "#f4b6a0",
+  "#004d40",
+];
+const BLUES = [
+  [0, "#f7fbe9"],
+  [0.35, "#a5dbb7"],
+  [0.65, "#3aa5c4"],
+  [1, "#12306e"],
+];
+const DIVERGING = [
+  [0, "#b35806"],
+  [0.5, "#f7f7f7"],
+  [1, "#0065a3"],
+];
 
 /** Cells that are coloured by their cause, for some of the causes. */
 function categories(found, colours) {
   const numbers = [...colours.keys()];
   const z = found.cause.map((row) => row.map((cause) => (colours.has(cause) ? numbers.indexOf(cause) : null)));
   const colorscale = numbers.flatMap((cause, i) => [i, i + 1].map((end) => [end / numbers.length, colours.get(cause)]));
-  const colorbar = { tickvals: numbers.map((_, i) => i), ticktext: numbers.map((cause) => inert(found.causes[cause])), thickness: 12, outlinewidth: 0 };
+  const colorbar = {
+    tickvals: numbers.map((_, i) => i),
+    ticktext: numbers.map((cause) => inert(found.causes[cause])),
+    thickness: 12,
+    outlinewidth: 0,
+  };
   return { z, colorscale, colorbar, zmin: -0.5, zmax: numbers.length - 0.5 };
 }
 
@@ -39,24 +60,52 @@ function heatmaps(found, layer) {
   const describe = (cause, i, j) => {
     const score = found.layers.suitability[i][j];
     const change = found.layers.difference?.[i][j];
-    const lines = [`suitability ${figure(score, 3)}`, change && `change ${figure(change, 3)}`, `limited by ${inert(found.causes[cause])}`, `${figure(100 * found.layers.known[i][j], 3)}% of layers known`];
+    const lines = [
+      `suitability ${score?.toFixed(3)}`,
+      change && `change ${change.toFixed(3)}`,
+      `limited by ${inert(found.causes[cause])}`,
+      `${Math.round(100 * found.layers.known[i][j])}% of layers known`,
+    ];
     return score === null ? found.causes[cause] : lines.filter(Boolean).join("<br>");
   };
-  const grid = { type: "heatmap", x: found.longitudes, y: found.latitudes, hoverongaps: false, hovertemplate: "%{y:.3f}°, %{x:.3f}°<br>%{text}<extra></extra>" };
+  const grid = {
+    type: "heatmap",
+    x: found.longitudes,
+    y: found.latitudes,
+    hoverongaps: false,
+    hovertemplate: "%{y:.3f}°, %{x:.3f}°<br>%{text}<extra></extra>",
+  };
   grid.text = found.cause.map((row, i) => row.map((cause, j) => describe(cause, i, j)));
   if (layer === "cause") return [{ ...grid, ...categories(found, colours) }];
-  const scale = { suitability: { colorscale: BLUES }, known: { colorscale: BLUES, zmin: 0, zmax: 1 }, difference: { colorscale: DIVERGING, zmid: 0 } }[layer];
+  const scale = {
+    suitability: { colorscale: BLUES },
+    known: { colorscale: BLUES, zmin: 0, zmax: 1 },
+    difference: { colorscale: DIVERGING, zmid: 0 },
+  }[layer];
   const unscored = new Map([...colours].filter(([cause]) => found.causes[cause] in NO_SCORE));
-  const z = found.layers[layer].map((row, i) => row.map((value, j) => (unscored.has(found.cause[i][j]) ? null : value)));
+  const z = found.layers[layer].map((row, i) =>
+    row.map((value, j) => (unscored.has(found.cause[i][j]) ? null : value)),
+  );
   const ground = unscored.size ? [{ ...grid, ...categories(found, unscored), showscale: false }] : [];
   return [...ground, { ...grid, z, ...scale, colorbar: { thickness: 12, outlinewidth: 0 } }];
 }
 
 function drawMap(chart, found, layer) {
-  const ring = ([x, y]) => [["#ffffff", 4], [OUTLINE, 2]].map(([color, width]) => ({ x, y, mode: "lines", line: { color, width }, hoverinfo: "skip" }));
+  const ring = ([x, y]) =>
+    [
+      ["#ffffff", 4],
+      [OUTLINE, 2],
+    ].map(([color, width]) => ({ x, y, mode: "lines", line: { color, width }, hoverinfo: "skip" }));
   const [west, east] = [found.longitudes[0], found.longitudes.at(-1)];
   const [south, north] = [found.latitudes[0], found.latitudes.at(-1)];
-  const rank = (area) => ({ text: `<b>${area.rank}</b>`, x: area.longitude + 360 * (area.longitude < west), y: area.latitude, showarrow: false, bgcolor: "#ffffffe0", font: { color: INK } });
+  const rank = (area) => ({
+    text: `<b>${area.rank}</b>`,
+    x: area.longitude + 360 * (area.longitude < west),
+    y: area.latitude,
+    showarrow: false,
+    bgcolor: "#ffffffe0",
+    font: { color: INK },
+  });
   const axis = { ticksuffix: "°", showgrid: false, constrain: "domain" };
   const stretch = 1 / Math.max(Math.cos(((south + north) * Math.PI) / 360), 0.2);
   const layout = {
@@ -94,7 +143,9 @@ function create() {
   let layer;
 
   async function present(found, element) {
-    const offered = Object.fromEntries(Object.entries(LAYERS).filter(([name]) => name === "cause" || name in found.layers));
+    const offered = Object.fromEntries(
+      Object.entries(LAYERS).filter(([name]) => name === "cause" || name in found.layers),
+    );
     layer = layer in offered ? layer : "suitability";
     const layers = choice("Layer", offered, layer, (chosen) => drawMap(chart, found, (layer = chosen)));
     const [best] = found.areas;
@@ -107,16 +158,33 @@ function create() {
       "Not for navigation.",
     ];
     const summary = tiles(
-      best ? tile("Best launch area", percent(best.suitability), position(best.latitude, best.longitude)) : tile("Best launch area", "None", "no area qualifies", "alert"),
+      best
+        ? tile("Best launch area", percent(best.suitability), position(best.latitude, best.longitude))
+        : tile("Best launch area", "None", "no area qualifies", "alert"),
       tile("Cells scored", count(found.scored), `of ${found.shape.map(count).join(" × ")}, exactly`),
       tile("Time", h("small", {}, instant(found.period) || "any"), ""),
     );
     const windows = found.windows.length > 0 && card("Time windows", table(WINDOWS, found.windows));
-    const lists = h("div.stack", {}, card("Launch areas", table(AREAS, found.areas)), windows, card("What matters most", table(FACTORS, found.influences)));
-    fill(element, summary, h("div.columns.uneven", {}, card("", layers, chart.element, note(remarks.filter(Boolean).join(" "))), lists));
+    const lists = h(
+      "div.stack",
+      {},
+      card("Launch areas", table(AREAS, found.areas)),
+      windows,
+      card("What matters most", table(FACTORS, found.influences)),
+    );
+    fill(
+      element,
+      summary,
+      h("div.columns.uneven", {}, card("", layers, chart.element, note(remarks.filter(Boolean).join(" "))), lists),
+    );
     await drawMap(chart, found, layer);
   }
   return planner("Deployment map", "deploy", OPTIONS, present);
 }
 
-export const deployment = { title: "Deployment map", theories: ["deployment"], load: "deployment swarm.csv --cells area.csv", create };
+export const deployment = {
+  title: "Deployment map",
+  theories: ["deployment"],
+  load: "deployment swarm.csv --cells area.csv",
+  create,
+};

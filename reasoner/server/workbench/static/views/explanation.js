@@ -14,13 +14,27 @@ const NEGLIGIBLE = 1e-12;
 const nodeLink = (node, words) => h("a", { href: changed({ q: node, state: "" }, "network"), title: node }, words);
 
 function states({ posterior, state }) {
-  const link = ([name, chance]) => h("a.option", { href: changed({ state: name }, "explanation"), "aria-current": name === state, "data-key": name }, h("span", {}, name), meter(chance));
-  return h("div.tile.wide", {}, h("span", {}, "Choose the state to explain"), h("div.scroll", {}, Object.entries(posterior).map(link)));
+  const link = ([name, chance]) =>
+    h(
+      "a.option",
+      { href: changed({ state: name }, "explanation"), "aria-current": name === state, "data-key": name },
+      h("span", {}, name),
+      meter(chance),
+    );
+  return h(
+    "div.tile.wide",
+    {},
+    h("span", {}, "Choose the state to explain"),
+    h("div.scroll", {}, Object.entries(posterior).map(link)),
+  );
 }
 
 function conflict({ impacts, conflict: bits, has_conflict: hasConflict }) {
   const remark = `${figure(Math.abs(bits), 2)} bits ${bits > 0 ? "less" : "more"} likely together than apart`;
-  return impacts.length > 1 && tile(`The ${count(impacts.length)} findings`, hasConflict ? "In conflict" : "No conflict", remark);
+  return (
+    impacts.length > 1 &&
+    tile(`The ${count(impacts.length)} findings`, hasConflict ? "In conflict" : "No conflict", remark)
+  );
 }
 
 function findings({ impacts, prior }) {
@@ -28,11 +42,17 @@ function findings({ impacts, prior }) {
   const largest = moving.reduce((most, one) => Math.max(most, Math.abs(one.change)), NEGLIGIBLE);
   const columns = [
     ["Finding", (one) => nodeLink(one.variable, one.finding)],
-    ["Change, points", (one) => meter(Math.abs(one.change) / largest, points(one.change) || "0.0", one.change > 0 ? "up" : "down")],
+    [
+      "Change, points",
+      (one) => meter(Math.abs(one.change) / largest, points(one.change) || "0.0", one.change > 0 ? "up" : "down"),
+    ],
     ["Without it", (one) => percent(one.without), "number"],
     ["It alone", (one) => percent(one.alone), "number"],
   ];
-  return card("The findings that moved it", moving.length ? table(columns, moving, 8) : note("No finding bears on it."));
+  return card(
+    "The findings that moved it",
+    moving.length ? table(columns, moving, 8) : note("No finding bears on it."),
+  );
 }
 
 function worth({ worth_observing: rows }) {
@@ -41,7 +61,10 @@ function worth({ worth_observing: rows }) {
     ["Uncertainty removed", (one) => meter(one.share)],
     ["Bits", (one) => one.bits.toFixed(3), "number"],
   ];
-  return card("Most worth observing next", rows.length ? table(columns, rows, 8) : note("Nothing else would tell more."));
+  return card(
+    "Most worth observing next",
+    rows.length ? table(columns, rows, 8) : note("Nothing else would tell more."),
+  );
 }
 
 function sources({ fragments }) {
@@ -68,11 +91,23 @@ function tornado(chart, { sensitivities, probability }) {
     hovertext: shown.map((one, i) => `${inert(names[i])}<br>${name}: ${figure(one[end], 5) || "invalid"}`),
     hoverinfo: "text",
   });
-  const annotations = names.map((name, y) => ({ text: inert(name), x: 0, xref: "paper", xanchor: "left", y, yshift: 15, showarrow: false, bgcolor: "#ffffffd0", borderpad: 0 }));
+  const annotations = names.map((name, y) => ({
+    text: inert(name),
+    x: 0,
+    xref: "paper",
+    xanchor: "left",
+    y,
+    yshift: 15,
+    showarrow: false,
+    bgcolor: "#ffffffd0",
+    borderpad: 0,
+  }));
   return chart.draw([side("down", "parameter lower", COLOURS[0]), side("up", "higher", COLOURS[2])], {
     barmode: "overlay",
     annotations,
-    shapes: [{ type: "line", x0: probability, x1: probability, yref: "paper", y0: 0, y1: 1, line: { color: INK, width: 1 } }],
+    shapes: [
+      { type: "line", x0: probability, x1: probability, yref: "paper", y0: 0, y1: 1, line: { color: INK, width: 1 } },
+    ],
     xaxis: { tickformat: "~%", fixedrange: true },
     yaxis: { range: [shown.length - 0.6, -0.8], visible: false, fixedrange: true },
   });
@@ -84,12 +119,29 @@ function create() {
   const answer = h("div.answer", {}, note("Working…"));
 
   async function update(parameters) {
-    const found = await post("workbench/explain", { q: await bar.show(parameters), state: parameters.get("state"), ...whatIfs(parameters) });
-    const main = tile(`${found.label} is ${found.state_label}`, percent(found.probability), `Exact. With no findings, ${percent(found.prior)}`, "wide");
+    const found = await post("workbench/explain", {
+      q: await bar.show(parameters),
+      state: parameters.get("state"),
+      ...whatIfs(parameters),
+    });
+    const main = tile(
+      `${found.label} is ${found.state_label}`,
+      percent(found.probability),
+      `Exact. With no findings, ${percent(found.prior)}`,
+      "wide",
+    );
     const isSensitive = found.sensitivities.length > 0;
-    const parameterCard = card("The parameters that it is most sensitive to", isSensitive ? chart.element : note("No parameter moves it."));
+    const parameterCard = card(
+      "The parameters that it is most sensitive to",
+      isSensitive ? chart.element : note("No parameter moves it."),
+    );
     chart.element.style.height = `${70 + 40 * Math.min(found.sensitivities.length, MOST_SWINGS)}px`;
-    refill(answer, tiles(main, states(found), conflict(found)), found.has_conflict && warning(found.verdict), h("div.columns", {}, findings(found), worth(found), parameterCard, sources(found)));
+    refill(
+      answer,
+      tiles(main, states(found), conflict(found)),
+      found.has_conflict && warning(found.verdict),
+      h("div.columns", {}, findings(found), worth(found), parameterCard, sources(found)),
+    );
     if (isSensitive) await tornado(chart, found);
   }
   return { element: h("div.stack", {}, heading("Explanation", bar.form), bar.chips, answer), update };

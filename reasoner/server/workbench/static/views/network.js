@@ -12,7 +12,13 @@ import { Viewport } from "../viewport.js";
 const SIZES = ["8", "16", "32", "64", "128", "200"];
 const MOST_ROWS = 8;
 const READABLE = 0.62; // the least scale to open at
-const ROLES = { target: ["?", "asked about"], observed: ["●", "stored finding"], weighed: ["≈", "uncertain finding"], if: ["if", "what-if"], do: ["do", "intervention"] };
+const ROLES = {
+  target: ["?", "asked about"],
+  observed: ["●", "stored finding"],
+  weighed: ["≈", "uncertain finding"],
+  if: ["if", "what-if"],
+  do: ["do", "intervention"],
+};
 
 const isAbout = (text, box) => text.startsWith(`${box.name} = `);
 
@@ -52,14 +58,26 @@ function face(box, scene) {
   const role = roleOf(box, scene);
   const title = `${box.label}\n${box.name}\nClick to ask about it`;
   const [target] = scene.layout.boxes;
-  const label = box !== target && box.step !== null && box.step === target.step ? box.label.replace(/ at step \d+$/, "") : box.label;
-  const link = h("a", { href: changed({ q: box.name, state: "" }, "network"), title, draggable: "false", "data-key": box.name }, h("span", {}, label));
+  const label =
+    box !== target && box.step !== null && box.step === target.step
+      ? box.label.replace(/ at step \d+$/, "")
+      : box.label;
+  const link = h(
+    "a",
+    { href: changed({ q: box.name, state: "" }, "network"), title, draggable: "false", "data-key": box.name },
+    h("span", {}, label),
+  );
   return h(
     `div.node.${role}`,
     { role: "group", "aria-label": box.name },
     h("div.title", {}, link, role in ROLES && h("b", { title: ROLES[role][1] }, ROLES[role][0])),
-    h(box.states.length > MOST_ROWS ? "div.states.scrolls" : "div.states", {}, box.states.map((_, i) => stateRow(box, i, scene))),
-    box.hidden > 0 && h("span.more", { title: `${counted(box.hidden, "neighbour")} not shown` }, `+${count(box.hidden)}`),
+    h(
+      box.states.length > MOST_ROWS ? "div.states.scrolls" : "div.states",
+      {},
+      box.states.map((_, i) => stateRow(box, i, scene)),
+    ),
+    box.hidden > 0 &&
+      h("span.more", { title: `${counted(box.hidden, "neighbour")} not shown` }, `+${count(box.hidden)}`),
   );
 }
 
@@ -71,7 +89,11 @@ function answer({ layout, after }) {
     const was = points(now - box.beliefs[i]) && h("span.note", {}, ` from ${percent(box.beliefs[i])}`);
     return h("span", {}, `${box.stateLabels[i]} `, h("strong", {}, percent(now)), was);
   };
-  return [h("h2", {}, box.label), box.states.length <= MOST_ROWS && box.states.map(state), h("a", { href: changed({ q: box.name }, "explanation") }, "Why?")];
+  return [
+    h("h2", {}, box.label),
+    box.states.length <= MOST_ROWS && box.states.map(state),
+    h("a", { href: changed({ q: box.name }, "explanation") }, "Why?"),
+  ];
 }
 
 function caption({ layout, error }) {
@@ -79,14 +101,21 @@ function caption({ layout, error }) {
   const part = boxes.length < total ? `The nearest ${boxes.length} of ${count(total)} nodes` : counted(total, "node");
   const method = error ? `Sampled, with standard errors up to ${figure(error, 1)}` : "Exact";
   const key = Object.entries(ROLES).map(([role, [sign, words]]) => h(`span.key.${role}`, {}, h("b", {}, sign), words));
-  return [h("span", {}, `${part}. ${method}, given the network’s ${counted(findings, "stored finding")}.`), h("span.row", {}, key)];
+  return [
+    h("span", {}, `${part}. ${method}, given the network’s ${counted(findings, "stored finding")}.`),
+    h("span.row", {}, key),
+  ];
 }
 
 function create() {
   const bar = new QuestionBar();
   const viewport = new Viewport("Network", { takesWheel: true });
   const [summary, legend] = [h("div.summary", { role: "status" }), h("div.row.spread.note")];
-  const sizes = h("select", { "aria-label": "Nodes shown", onchange: () => go({ most: sizes.value }) }, SIZES.map((n) => h("option", { value: n }, `${n} nodes`)));
+  const sizes = h(
+    "select",
+    { "aria-label": "Nodes shown", onchange: () => go({ most: sizes.value }) },
+    SIZES.map((n) => h("option", { value: n }, `${n} nodes`)),
+  );
   let mode = "if";
   let framed;
   const modes = choice("A click", { if: "Observe", do: "Intervene" }, mode, (chosen) => (mode = chosen));
@@ -114,16 +143,31 @@ function create() {
 
   function draw(scene, frame) {
     const { layout } = scene;
-    refill(viewport.stage, diagram(layout, (box) => face(box, scene), (box) => roleOf(box, scene) === "do"));
+    refill(
+      viewport.stage,
+      diagram(
+        layout,
+        (box) => face(box, scene),
+        (box) => roleOf(box, scene) === "do",
+      ),
+    );
     fill(summary, answer(scene));
     fill(legend, caption(scene));
     const [{ corner, size }] = layout.boxes;
-    if (frame !== framed) viewport.frame(layout.size, corner.map((at, axis) => at + size[axis] / 2), READABLE);
+    if (frame !== framed)
+      viewport.frame(
+        layout.size,
+        corner.map((at, axis) => at + size[axis] / 2),
+        READABLE,
+      );
     framed = frame;
   }
 
   const top = heading("Network", bar.form, h("span.row", {}, h("span.note", {}, "Click a state to"), modes), sizes);
-  return { element: h("div.stack.full", {}, top, h("div.card.canvas", {}, summary, viewport.element, bar.chips, legend)), update };
+  return {
+    element: h("div.stack.full", {}, top, h("div.card.canvas", {}, summary, viewport.element, bar.chips, legend)),
+    update,
+  };
 }
 
 export const network = { title: "Network", isLive: true, create };

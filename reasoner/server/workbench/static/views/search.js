@@ -9,7 +9,11 @@ import { gallery } from "../viewport.js";
 const NAUTICAL_MILE = 1852;
 const OPTIONS = [
   { name: "at", label: "Start", hint: "the case’s" },
-  { name: "pattern", label: "Pattern", choices: { "": "Default", free: "Free tracks", parallel: "Parallel", square: "Expanding square", sector: "Sector" } },
+  {
+    name: "pattern",
+    label: "Pattern",
+    choices: { "": "Default", free: "Free tracks", parallel: "Parallel", square: "Expanding square", sector: "Sector" },
+  },
   { name: "budget", label: "Budget", hint: "the case’s" },
   { name: "cell", label: "Cell, m", hint: "default" },
   { name: "waypoints", label: "Most waypoints", hint: "default" },
@@ -32,15 +36,32 @@ function present(plan, element) {
   const summary = tiles(
     tile("Chance of success", percent(plan.success), error),
     tile("Upper bound", percent(plan.bound), "for any tracks of this duration"),
-    plan.earlier > 0 && tile("With earlier searches", percent(plan.cumulative), `${percent(plan.earlier)} before this one`),
+    plan.earlier > 0 &&
+      tile("With earlier searches", percent(plan.cumulative), `${percent(plan.earlier)} before this one`),
     tile("Cost", count(Math.round(plan.cost)), `from ${instant(plan.start)}`),
   );
-  const saver = ([format, text]) => h("button", { onclick: () => download(`waypoints.${format}`, text) }, format.toUpperCase());
-  const files = h("div.row", {}, h("span.note", {}, "Save the waypoints as"), Object.entries(plan.waypoints).map(saver));
+  const saver = ([format, text]) =>
+    h("button", { onclick: () => download(`waypoints.${format}`, text) }, format.toUpperCase());
+  const files = h(
+    "div.row",
+    {},
+    h("span.note", {}, "Save the waypoints as"),
+    Object.entries(plan.waypoints).map(saver),
+  );
   const idle = plan.idle.length > 0 && note(`Not used: ${plan.idle.join(", ")}.`);
   const datums = card("Datums", table([["Datum", ([name]) => name], ...SHIFTS], Object.entries(plan.datums)));
   const searchers = card("Searchers", table(SEARCHERS, plan.searchers), idle, files);
-  fill(element, summary, gallery(plan.pictures, { map: "Where it may be, and the tracks" }), h("div.columns", {}, searchers, datums));
+  fill(
+    element,
+    summary,
+    gallery(plan.pictures, { map: "Where it may be, and the tracks" }),
+    h("div.columns", {}, searchers, datums),
+  );
 }
 
-export const search = { title: "Search plan", theories: ["search"], load: "search case.ttl", create: () => planner("Search plan", "search", OPTIONS, present) };
+export const search = {
+  title: "Search plan",
+  theories: ["search"],
+  load: "search case.ttl",
+  create: () => planner("Search plan", "search", OPTIONS, present),
+};

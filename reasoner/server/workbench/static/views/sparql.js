@@ -36,23 +36,45 @@ function cell(term) {
 
 /** A spreadsheet would run text that starts like a formula. */
 function asCsv(names, rows) {
-  const field = (term) => (isNumber(term) ? term.value : `"${String(term?.value ?? "").replace(/^[=+\-@\t\r]/, "'$&").replaceAll('"', '""')}"`);
+  const field = (term) =>
+    isNumber(term)
+      ? term.value
+      : `"${String(term?.value ?? "")
+          .replace(/^[=+\-@\t\r]/, "'$&")
+          .replaceAll('"', '""')}"`;
   return `\ufeff${[names, ...rows.map((row) => names.map((name) => field(row[name])))].join("\r\n")}\r\n`;
 }
 
 const saver = (words, name, text) => h("button", { onclick: () => download(name, text()) }, words);
 
 function present(text, media, seconds) {
-  const top = (title, ...buttons) => h("div.row.spread", {}, h("span.row", {}, h("h2", {}, title), h("span.note", {}, `${seconds.toFixed(2)} s`)), h("span.row", {}, buttons));
+  const top = (title, ...buttons) =>
+    h(
+      "div.row.spread",
+      {},
+      h("span.row", {}, h("h2", {}, title), h("span.note", {}, `${seconds.toFixed(2)} s`)),
+      h("span.row", {}, buttons),
+    );
   if (!media.startsWith(RESULTS)) {
     const rest = text.length > MOST_SHOWN && note("This is the start of it. Save it for the whole.");
-    return card("", top("Graph", saver("Save Turtle", "results.ttl", () => text)), code(text.slice(0, MOST_SHOWN)), rest);
+    return card(
+      "",
+      top(
+        "Graph",
+        saver("Save Turtle", "results.ttl", () => text),
+      ),
+      code(text.slice(0, MOST_SHOWN)),
+      rest,
+    );
   }
   const { head, results, boolean } = JSON.parse(text);
   if (!results) return card("", top(boolean ? "Yes" : "No"));
   const rows = results.bindings;
   const columns = head.vars.map((name) => [name, (row) => cell(row[name]), isNumber(rows[0]?.[name]) && "number"]);
-  const buttons = [saver("Save CSV", "results.csv", () => asCsv(head.vars, rows)), saver("Save JSON", "results.json", () => text)];
+  const buttons = [
+    saver("Save CSV", "results.csv", () => asCsv(head.vars, rows)),
+    saver("Save JSON", "results.json", () => text),
+  ];
   return card("", top(counted(rows.length, "row"), buttons), table(columns, rows, 50));
 }
 
@@ -62,7 +84,10 @@ function create() {
   const run = () => go({ saved: "", query: editor.text });
   let saved;
   let loaded;
-  editor.area.addEventListener("keydown", (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && run());
+  editor.area.addEventListener(
+    "keydown",
+    (event) => event.key === "Enter" && (event.ctrlKey || event.metaKey) && run(),
+  );
 
   async function update(parameters) {
     saved ??= new Map(Object.entries(await get("workbench/queries")));
@@ -72,19 +97,40 @@ function create() {
     loaded = query;
     const entry = ([name, text]) => {
       const about = text.match(/^# *(.*)/)?.[1].replaceAll("`", "");
-      return h("a", { href: addressOf("sparql", { saved: name }), title: about, "aria-current": text === query, "data-key": name }, name, h("span.note", {}, about));
+      return h(
+        "a",
+        { href: addressOf("sparql", { saved: name }), title: about, "aria-current": text === query, "data-key": name },
+        name,
+        h("span.note", {}, about),
+      );
     };
     refill(menu, [...saved].map(entry));
     menu.querySelector("[aria-current=true]")?.scrollIntoView({ block: "nearest" });
     const start = performance.now();
-    const response = await send("sparql", { method: "POST", headers: { Accept: `${RESULTS}, text/turtle` }, body: new URLSearchParams({ query }) });
+    const response = await send("sparql", {
+      method: "POST",
+      headers: { Accept: `${RESULTS}, text/turtle` },
+      body: new URLSearchParams({ query }),
+    });
     const text = await response.text();
-    fill(answer, warning(notesOf(response)), present(text, response.headers.get("Content-Type"), (performance.now() - start) / 1000));
+    fill(
+      answer,
+      warning(notesOf(response)),
+      present(text, response.headers.get("Content-Type"), (performance.now() - start) / 1000),
+    );
   }
 
   const buttons = h("div.row", {}, h("button.primary", { onclick: run }, "Run"), h("span.note", {}, "Ctrl+Enter"));
   const work = h("div.stack", {}, card("", editor.element, buttons), answer);
-  return { element: h("div.stack", {}, heading("SPARQL"), h("div.library", {}, h("div.card.index", {}, h("h2", {}, "Saved queries"), menu), work)), update };
+  return {
+    element: h(
+      "div.stack",
+      {},
+      heading("SPARQL"),
+      h("div.library", {}, h("div.card.index", {}, h("h2", {}, "Saved queries"), menu), work),
+    ),
+    update,
+  };
 }
 
 export const sparql = { title: "SPARQL", create };
