@@ -168,7 +168,7 @@ def test_limits(read, read_book, monkeypatch, limit):
 
 
 def test_the_unpacked_size_of_a_workbook_is_limited(read_book, monkeypatch):
-    monkeypatch.setattr(sheet_module, "MAX_UNPACKED_BYTES", 100_000)
+    monkeypatch.setattr("reasoner.graph.rows.MAX_UNPACKED_BYTES", 100_000)
     with pytest.raises(TooLargeError, match="unpacked"):
         read_book([["entity"], *([f"{row}" + "a" * 30_000] for row in range(5))])
 

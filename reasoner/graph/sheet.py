@@ -2,13 +2,8 @@
 
 import csv
 import re
-import unicodedata
-import warnings
 from array import array
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Set
-from contextlib import closing
-from datetime import date, time
-from decimal import Decimal
 from itertools import chain, islice, pairwise
 from os import PathLike
 from pathlib import Path
@@ -18,35 +13,40 @@ import numpy as np
 from numpy.typing import NDArray
 
 from reasoner.graph.columns import Column, Sheet
-from reasoner.model.errors import InputError, TooLargeError, listing
+from reasoner.graph.rows import (
+    MAX_ROWS,
+    WORKBOOKS,
+    Row,
+    as_typed,
+    cleaned,
+    limit,
+    open_tabs,
+    read_lines,
+    reading,
+    records,
+    trimmed,
+)
+from reasoner.model.errors import InputError, listing
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
 MAX_BYTES = 1_000_000_000
-MAX_UNPACKED_BYTES = 250_000_000
-MAX_ROWS = 20_000_000
 MAX_COLUMNS = 2_000
 MAX_CELLS = 100_000_000
 HEADER_WITHIN = 200
 ROW_NAMES = "row names"
 """Among the anchors, it is the name of a first column that has none, as in a matrix with a blank corner."""
 
-_WORKBOOKS = frozenset({".xlsx", ".xlsm"})
-TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".psv", ".txt"}) | _WORKBOOKS
+TABLE_SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".psv", ".txt"}) | WORKBOOKS
 
 _SEPARATORS = ",;\t|"
 _BATCH_CELLS = 16_384
-_BLANKS = " \t\n\r\f\v\0"
-_SPACES = str.maketrans("\u00a0\u2007\u2009\u202f\u3000", " " * 5, "\u200b")
 _TOTAL = re.compile(r"(?:grand )?totals?:?|sum:?", re.IGNORECASE)
 _UNIT = re.compile(r"(.+?) ?(?:\[([^\[\]]*)\]|\((.*)\))")
 _UNNAMED = re.compile(r"Unnamed: \d+(?:\.\d+)?|#")
 _FIGURE = re.compile(r"[-+]?\d[-+\d.,:/ TZ]*")
 _SEP_LINE = re.compile(r'"?sep=([^\w"])', re.IGNORECASE)
-_COMMENT = re.compile(r' *(?:#(?!N/A|(?:DIV/0|NULL|NUM|REF|VALUE)!|NAME\?)|"# |```|sep=)', re.IGNORECASE)
-
-_Row = tuple[int, list[str]]
 
 
 def read_sheet(
@@ -78,25 +78,12 @@ def read_all_cells(source: "Path | DataFrame", anchors: Collection[str]) -> list
     if not isinstance(source, str | PathLike):
         return [_read_frame(source, anchors)]
     path = Path(source)
-    try:
-        _limit(str(path), path.stat().st_size, MAX_BYTES, "bytes")
-        return _read_workbook(path, anchors) if path.suffix.lower() in _WORKBOOKS else [_read_text(path, anchors)]
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror or error}") from None
+    with reading(path, MAX_BYTES):
+        return _read_workbook(path, anchors) if path.suffix.lower() in WORKBOOKS else [_read_text(path, anchors)]
 
 
 def _read_text(path: Path, anchors: Collection[str]) -> Sheet:
-    try:
-        # Files joined end to end have byte-order marks in the middle too.
-        text = path.read_text(encoding="utf-8-sig").replace("\ufeff", "")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
-        raise InputError(
-            f'{path}, line {line}: the file is not UTF-8 text; save it as UTF-8 (in Excel, as "CSV UTF-8") or as .xlsx'
-        ) from None
-    _limit(str(path), text.count("\n"), MAX_ROWS, "rows")
-    lines = text.split("\n")
-    del text
+    lines = read_lines(path)
     head = lines[:HEADER_WITHIN]
     separators = stated[1] if (stated := _SEP_LINE.match(head[0])) else _SEPARATORS
     start = _find_header((_best_split(head[at:], separators, anchors)[1] for at in range(len(head))), anchors)
@@ -104,9 +91,9 @@ def _read_text(path: Path, anchors: Collection[str]) -> Sheet:
         raise _no_header(str(path), (_best_split([line], separators, anchors)[1] for line in head), anchors)
     sheet = Sheet(str(path), [], np.empty(0, np.int64), _best_split(head[start:], separators, anchors)[0])
     lines[start] = lines[start].lstrip("# ")
-    rows = _records(sheet, lines, start)
+    rows = records(sheet, lines, start)
     header = next(rows)
-    _check_size(sheet, len(lines) - start - 2, len(_trimmed(header[1])))
+    _check_size(sheet, len(lines) - start - 2, len(trimmed(header[1])))
     return _fill(sheet, header, rows, anchors)
 
 
@@ -125,94 +112,20 @@ def _best_split(lines: list[str], separators: str, anchors: Collection[str]) -> 
     return max(map(split, separators), key=lambda found: (len(_anchored(found[1], anchors)), len(found[1])))
 
 
-def _records(sheet: Sheet, lines: list[str], start: int) -> Iterator[_Row]:
-    """The records from the header on, each with the line on which it starts."""
-    separator = sheet.separator or ","
-    padded_quote = re.compile(rf'" +(?={re.escape(separator)}|$)')
-    numbered = re.compile(rf" *#\d+ *{re.escape(separator)}")
-    counts_steps = lines[start].lstrip('"').lower().startswith(("step", "time"))
-    first = 0
-
-    def feed() -> Iterator[str]:
-        nonlocal first
-        for number, line in enumerate(islice(lines, start, None), start + 1):
-            if not first:  # otherwise the line continues a quoted cell
-                if _COMMENT.match(line) and number > start + 1:
-                    if numbered.match(line) and not counts_steps:
-                        raise InputError(
-                            f"{sheet.at(number)}: {line[:40]!r} could be a comment or data; put a space after the # "
-                            "of a comment, or quotes round a cell that starts with #"
-                        )
-                    continue
-                first = number
-            yield (padded_quote.sub('"', line) if '" ' in line else line) + "\n"
-
-    try:
-        for cells in csv.reader(feed(), delimiter=separator, skipinitialspace=True, strict=True):
-            yield first, cells
-            first = 0
-    except csv.Error as error:
-        cause = f"a cell is longer than {csv.field_size_limit():,} characters, or " if "limit" in str(error) else ""
-        raise InputError(
-            f"{sheet.at(first)}: {cause}a quote is not closed at the end of its cell; "
-            'inside a quoted cell, write a quote as ""'
-        ) from None
-
-
 def _read_workbook(path: Path, anchors: Collection[str]) -> list[Sheet]:
-    from xml.etree.ElementTree import ParseError
-    from zipfile import BadZipFile, ZipFile
-    from zlib import error as UnpackError
-
-    from openpyxl import load_workbook
-
     seen, sheets = list[list[str]](), list[Sheet]()
-    try:
-        with ZipFile(path) as archive:
-            _limit(str(path), sum(part.file_size for part in archive.infolist()), MAX_UNPACKED_BYTES, "bytes unpacked")
-        with (
-            warnings.catch_warnings(action="ignore", category=UserWarning),  # about styles that openpyxl leaves out
-            closing(load_workbook(path, read_only=True)) as book,
-            closing(load_workbook(path, read_only=True, data_only=True)) as results,
-        ):
-            for tab in (tab for tab in book.worksheets if tab.sheet_state == "visible"):
-                sheet = Sheet(f"{path}, sheet {tab.title}" if sheets else str(path), [], np.empty(0, np.int64))
-                rows = _tab_rows(sheet, tab, results[tab.title])
-                head = list(islice(rows, HEADER_WITHIN))
-                start = _find_header([cells for _, cells in head], anchors)
-                if start is not None:
-                    sheets.append(_fill(sheet, head[start], chain(head[start + 1 :], rows), anchors))
-                seen += [cells for _, cells in head]
-    except (BadZipFile, UnpackError, ParseError, LookupError, TypeError, ValueError) as error:
-        raise InputError(
-            f"{path}: not a readable workbook ({error}); save it again as .xlsx without a password, or as CSV"
-        ) from None
+    with open_tabs(path) as tabs:
+        for title, rows_for in tabs.items():
+            sheet = Sheet(f"{path}, sheet {title}" if sheets else str(path), [], np.empty(0, np.int64))
+            rows = rows_for(sheet)
+            head = list(islice(rows, HEADER_WITHIN))
+            start = _find_header([cells for _, cells in head], anchors)
+            if start is not None:
+                sheets.append(_fill(sheet, head[start], chain(head[start + 1 :], rows), anchors))
+            seen += [cells for _, cells in head]
     if not sheets:
         raise _no_header(str(path), seen, anchors)
     return sheets
-
-
-def _tab_rows(sheet: Sheet, tab: Any, results: Any) -> Iterator[_Row]:
-    """The rows of a worksheet. `results` is the same one with values for formulas, read only as far as needed."""
-    tab.reset_dimensions()  # some programs record a wrong extent, which would cut the table short
-    results.reset_dimensions()
-    computed = enumerate(results.iter_rows(), 1)
-    for number, cells in enumerate(tab.iter_rows(), 1):
-        _limit(sheet.source, number, MAX_ROWS, "rows")
-        if formulas := [index for index, cell in enumerate(cells) if cell.data_type == "f"]:
-            cells = next(row for position, row in computed if position == number)
-            if any(cells[index].value is None and cells[index].data_type == "n" for index in formulas):
-                raise InputError(f"{sheet.at(number)}: a formula has no saved result; open the file and save it again")
-        texts = [_cell_text(cell, sheet.exact) for cell in cells]
-        if texts and not texts[0].startswith("# "):
-            yield number, texts
-
-
-def _cell_text(cell: Any, exact: set[str]) -> str:
-    # A cell that shows 85% stores 0.85, which under a header with [%] would be a hundred times too small.
-    if type(cell.value) in (int, float) and re.search(r'(?<!["\\])%(?!")', cell.number_format):
-        return _text(float(f"{cell.value * 100:.15g}"), exact) + "%"
-    return _text(cell.value, exact)
 
 
 def _read_frame(frame: "DataFrame", anchors: Collection[str]) -> Sheet:
@@ -261,20 +174,7 @@ def _texts(values: Any, exact: set[str]) -> list[str]:
         )
         return texts.tolist()
     cells = values.to_numpy()
-    return ["" if missing else _text(cell, exact) for cell, missing in zip(cells, values.isna(), strict=True)]
-
-
-def _text(value: object, exact: set[str]) -> str:
-    """A stored value as it would be typed. A fraction is also added to `exact`."""
-    if isinstance(value, float | np.floating | Decimal):
-        text = str(value).removesuffix(".0")
-        exact.add(text)
-        return text
-    if isinstance(value, bool | np.bool_):
-        return "true" if value else "false"
-    if isinstance(value, date | time):
-        return value.isoformat()
-    return "" if value is None else str(value)
+    return ["" if missing else as_typed(cell, exact) for cell, missing in zip(cells, values.isna(), strict=True)]
 
 
 def _find_header(rows: Iterable[list[str]], anchors: Collection[str]) -> int | None:
@@ -282,7 +182,7 @@ def _find_header(rows: Iterable[list[str]], anchors: Collection[str]) -> int | N
     candidates = []
     for index, (cells, below) in enumerate(pairwise(chain(rows, [[]]))):
         if found := _anchored(cells, anchors):
-            filled = [cell for cell in _trimmed(cells) if cell]
+            filled = [cell for cell in trimmed(cells) if cell]
             heads_figures = any(
                 _FIGURE.fullmatch(under) and _anchored([cell], anchors)
                 for cell, under in zip(cells, below, strict=False)
@@ -303,7 +203,7 @@ def _anchored(cells: list[str], anchors: Collection[str]) -> set[str]:
 
 
 def _no_header(source: str, rows: Iterable[list[str]], anchors: Collection[str]) -> InputError:
-    first = next(filter(None, map(_trimmed, rows)), None)
+    first = next(filter(None, map(trimmed, rows)), None)
     if first is None:
         return InputError(f"{source}: the table is empty")
     return InputError(
@@ -315,7 +215,7 @@ def _no_header(source: str, rows: Iterable[list[str]], anchors: Collection[str])
 
 def heading(cell: str, whole: Collection[str] = ()) -> tuple[str, str | None]:
     """The name and the unit in a header cell. A name among the `whole` ones, such as speed(c1), keeps its brackets."""
-    text = " ".join(_clean(cell).split())
+    text = " ".join(cleaned(cell).split())
     # The search is quadratic, and data cells come here too.
     if len(text) <= 500 and text.lower() not in whole and (match := _UNIT.fullmatch(text)):
         unit = (match[2] or match[3] or "").strip()
@@ -339,7 +239,7 @@ class _Coder(dict[str, int]):
         self.texts: list[str] = []
 
     def __missing__(self, cell: str) -> int:
-        text = _clean(cell)
+        text = cleaned(cell)
         if not text:
             code = -1
         elif text != cell:
@@ -354,10 +254,10 @@ class _Coder(dict[str, int]):
         return np.fromiter(map(self.__getitem__, cells), np.int64, len(cells))
 
 
-def _fill(sheet: Sheet, header: _Row, rows: Iterable[_Row], anchors: Collection[str]) -> Sheet:
+def _fill(sheet: Sheet, header: Row, rows: Iterable[Row], anchors: Collection[str]) -> Sheet:
     """Give the sheet the columns of the rows below a header."""
-    names = _trimmed(header[1])
-    if ROW_NAMES in anchors and not _clean(names[0]):
+    names = trimmed(header[1])
+    if ROW_NAMES in anchors and not cleaned(names[0]):
         names[0] = ROW_NAMES
     headings, width = _headings(names, sheet.at(header[0]), anchors), len(names)
     coders = [_Coder() for _ in headings]
@@ -381,14 +281,14 @@ def _fill(sheet: Sheet, header: _Row, rows: Iterable[_Row], anchors: Collection[
     return _tidy(sheet)
 
 
-def _data_rows(sheet: Sheet, header: list[str], rows: Iterable[_Row], anchors: Collection[str]) -> Iterator[_Row]:
+def _data_rows(sheet: Sheet, header: list[str], rows: Iterable[Row], anchors: Collection[str]) -> Iterator[Row]:
     """The rows at the header's width, without repeats of the header."""
     width, folded = len(header), [cell.lower() for cell in header]
     words = set(folded) - {""}
     key = next((index for index, cell in enumerate(header) if _anchored([cell], anchors)), 0)
     for line, cells in rows:
         if len(cells) != width:
-            if extra := _clean("".join(cells[width:])) and _trimmed(cells):
+            if extra := cleaned("".join(cells[width:])) and trimmed(cells):
                 raise InputError(
                     f"{sheet.at(line)}: the row has {len(extra)} cells but the header has {width}, so {extra[-1]!r} "
                     "is in no column"
@@ -396,7 +296,7 @@ def _data_rows(sheet: Sheet, header: list[str], rows: Iterable[_Row], anchors: C
                 )
             cells = cells[:width] + [""] * (width - len(cells))
         if cells[key].strip().lower() in words:
-            again = [_clean(cell).lower() for cell in cells]
+            again = [cleaned(cell).lower() for cell in cells]
             if again == folded:
                 continue
             if len(words.intersection(again)) > 1 and _anchored(cells, anchors):
@@ -430,26 +330,7 @@ def refuse_total(sheet: Sheet, column: Column) -> None:
         raise InputError(f"{sheet.place(-1)}: {column.values[-1]!r} looks like a row of totals; remove it")
 
 
-def _clean(cell: str) -> str:
-    # macOS stores an accent as a character of its own.
-    text = cell if cell.isascii() else unicodedata.normalize("NFC", cell).translate(_SPACES)
-    return text.strip(_BLANKS)
-
-
-def _trimmed(cells: list[str]) -> list[str]:
-    """Cleaned, and without the empty cells at the end."""
-    cleaned = [_clean(cell) for cell in cells]
-    while cleaned and not cleaned[-1]:
-        cleaned.pop()
-    return cleaned
-
-
 def _check_size(sheet: Sheet, rows: int, columns: int) -> None:
-    _limit(sheet.source, rows, MAX_ROWS, "rows")
-    _limit(sheet.source, columns, MAX_COLUMNS, "columns")
-    _limit(sheet.source, rows * columns, MAX_CELLS, "cells")
-
-
-def _limit(source: str, size: int, most: int, what: str) -> None:
-    if size > most:
-        raise TooLargeError(f"{source}: the table has more than {most:,} {what}; split it into smaller ones")
+    limit(sheet.source, rows, MAX_ROWS, "rows")
+    limit(sheet.source, columns, MAX_COLUMNS, "columns")
+    limit(sheet.source, rows * columns, MAX_CELLS, "cells")
