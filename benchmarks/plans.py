@@ -56,7 +56,17 @@ def transit(efforts):
     return nx.minimum_spanning_tree(graph).size("weight")
 
 
-def trials(families):
+def whole_passes(mass, width, passes):
+    """The most that is found with at least one pass in each cell that is entered, even if the cells are not joined."""
+    ordered = np.sort(mass, axis=None)[::-1]
+
+    def found(count):
+        return ordered[:count] @ -np.expm1(-width * (1 + allocate(ordered[:count], width, passes - count)))
+
+    return max(map(found, range(1, min(passes, mass.size) + 1)))
+
+
+def trials(families, short):
     draws = [(passes, SEED + n) for passes, count in PASSES.items() for n in range(count)]
     for (name, peak), (passes, seed), width in product(families.items(), draws, WIDTHS):
         mass = prior(peak, seed + 100 * len(name))
@@ -64,11 +74,15 @@ def trials(families):
             found = quick_plan(mass, 1, width, passes)
             rectangle = best_rectangle(mass, width, passes).success
             assert found.success >= rectangle - 1e-9
+            if found.success < 0.9 * found.bound:
+                shares = (f"{share / found.bound:.1%}" for share in (found.success, whole_passes(mass, width, passes)))
+                short.append((name, width, passes, *shares))
             yield name, passes, width, found.success / found.bound, rectangle / found.bound, len(found.track)
 
 
 def quality():
-    results = list(trials(DEVELOPED_ON | HELD_OUT))
+    short = []
+    results = list(trials(DEVELOPED_ON | HELD_OUT, short))
     header = ("Priors", "Reach 90 %", "Median", "Least", "Best rectangle, median", "Waypoints, median")
 
     def summary(chosen):
@@ -83,6 +97,9 @@ def quality():
     for width, passes in product(WIDTHS, PASSES):
         if chosen := [result for result in results if result[1:3] == (passes, width)]:
             row(width, f"{passes:,}", *summary(chosen))
+    table("Those below 90 %", "Family", "Sweep width", "Effort", "Free path", "Whole passes, with no transit")
+    for cells in short:
+        row(*cells)
 
 
 def cloud(seed, count):

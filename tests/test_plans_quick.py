@@ -94,6 +94,22 @@ def test_a_peak_that_does_not_repay_the_transit_is_left():
     assert quick_plan(prior, 1, 0.25, 400).effort[:, -3:].sum() > 100
 
 
+def test_a_limit_on_waypoints_still_spends_what_it_can():
+    found = quick_plan([[1]], 1, 0.25, 20, waypoints=10)
+    assert len(found.track) <= 10
+    assert found.length > 6
+
+
+def test_a_zigzag_comes_with_the_price_of_straight_runs():
+    report = quick_search(np.ones((6, 13)), 1000, 250, 100_000, Format.TABLE)
+    straight = quick_plan(np.ones((6, 13)), 1000, 250, 100_000, waypoints=50).success
+    assert f"with --waypoints 50 the success is {straight:.4f}" in report
+
+
+def test_a_short_row_of_rising_weights_is_not_a_header(write):
+    assert read_weights(write("grid.csv", "1,2\n3,4.5\n")).tolist() == [[1, 2], [3, 4.5]]
+
+
 def test_the_command_keeps_the_priors_orientation(tmp_path):
     (path := tmp_path / "grid.csv").write_text("0,0,5\n0,0,0\n")
     result = json.loads(quick_search(path, 1000, 250, 4000, Format.JSON))
@@ -142,7 +158,7 @@ def test_a_matrix_in_a_workbook(tmp_path):
         ("nan,nan\n3,4\n", "line 1, column 1: 'nan' is not a weight"),
         ("1,,3\n3,4,5\n", "line 1, column 2: an empty cell"),
         ("1,5,3\n3,4\n", "line 2: the row has 2 values"),
-        ("0,1,2\n0.1,0.2,0.3\n", "line 1: the row looks like the numbers of the columns"),
+        ("0,1,2,3\n0.1,0.2,0.3,0.4\n", "line 1: the row looks like the numbers of the columns"),
     ],
 )
 def test_a_bad_file_is_refused(tmp_path, text, words):
@@ -157,6 +173,7 @@ def test_a_bad_file_is_refused(tmp_path, text, words):
         (([[1]], 0, 1, 1), "the side of a cell must be a number above 0"),
         (([[1]], 1, float("nan"), 1), "the sweep width must be"),
         (([[1]], 1, 1, -5), "the effort must be"),
+        (([[1]], 1, 1, 1e-10), "too short to measure"),
         (([[1]], 1, 1, 1e12), "the limit is 2,000,000"),
         (([[1]], 1, 1, 1, 2), "at least 4 waypoints"),
         (([1, 2], 1, 1, 1), "rows and columns"),

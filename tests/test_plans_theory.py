@@ -140,4 +140,6 @@ def test_the_published_findings():
     assert (np.diff([row[-1] for row in by_effort]) > 0).all()
     for effort, normal, uniform in priors:
         assert normal > uniform == approx(1 - exp(-float(effort)))
-    assert all(heeded > ignored for _, _, heeded, ignored in clue[1:])
+    assert all(heeded > ignored for _, _, heeded, ignored, _ in clue[1:])
+    second, third, total = clue[1:]
+    assert second[2] > second[1] and third[4] > third[1] and min(total[2], total[4]) > total[1]

@@ -52,7 +52,8 @@ def experiments() -> list[Table]:
     prior = clues.pop(1)
     runs = {effort: list(stages(prior, effort * prior.size / STAGES)) for effort in EFFORTS}
     uniform = np.full_like(prior, 1 / prior.size)
-    told = [runs[1], *(list(stages(prior, prior.size / STAGES, clues, heeded)) for heeded in (True, False))]
+    ways = [(clues, True), (clues, False), ({STAGES: clues[2]}, True)]
+    told = [runs[1], *(list(stages(prior, prior.size / STAGES, *way)) for way in ways)]
     return [
         (
             "Success of each stage, as the effort grows from 1 to 2 times the area",
@@ -65,8 +66,8 @@ def experiments() -> list[Table]:
             [[f"{e:.2f}", run[-1].cumulative, _rectangle(uniform, e * prior.size).success] for e, run in runs.items()],
         ),
         (
-            "Success of each stage at effort 1, with a clue before stage 2",
-            ["stage", "no clue", "clue", "clue ignored"],
+            "Success of each stage at effort 1, with and without the clue",
+            ["stage", "no clue", "clue before 2", "if ignored", "clue before 3"],
             [
                 *([str(n + 1), *(run[n].success for run in told)] for n in range(STAGES)),
                 ["cumulative", *(run[-1].cumulative for run in told)],

@@ -1,7 +1,7 @@
 """The free path on a lattice: choose the peaks that are worth the transit, mow them in layers, and polish the walk."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from itertools import pairwise
 from math import ceil, inf
@@ -44,11 +44,15 @@ def free_path(lattice: Lattice, diagonals: bool = False) -> Floats:
 
 
 def _topped_up(lattice: Lattice, points: Floats) -> Floats:
-    spare = lattice.spare(points)
-    if spare < _NEGLIGIBLE * lattice.budget * lattice.turn:
-        return points
-    longer = woven(lattice, points, *best_extras(lattice, points, ceil(spare / 2))[:2])
-    return longer if len(longer) <= lattice.waypoints else points
+    """Spend as much of the spare length in zigzags as the waypoints allow."""
+    spare = min(lattice.spare(points), lattice.waypoints - len(points))
+    while spare >= _NEGLIGIBLE * lattice.budget * lattice.turn:
+        allowed = replace(lattice, budget=lattice.budget - (lattice.spare(points) - spare))
+        longer = woven(allowed, points, *best_extras(allowed, points, ceil(spare / 2))[:2])
+        if len(longer) <= lattice.waypoints:
+            return longer
+        spare *= 0.8
+    return points
 
 
 def _straightened(lattice: Lattice, points: Floats, price: float) -> Floats:

@@ -26,6 +26,10 @@ from reasoner.questions.searching.planning.problem import (
 from reasoner.questions.searching.planning.rectangles import best_rectangle
 
 _CURVE = 20
+_NEAR = 0.92  # of the bound
+_KEENER = (5, 50)  # how many times cheaper a corner is in each further try
+_QUICK = 2_000  # passes, up to which those tries take under a second
+_SHORTEST = 1e-6  # in cells
 _TIE = 5e-10  # chances that are this near are equal
 
 
@@ -52,34 +56,39 @@ def quick_plan(
     for name, value in (("the side of a cell", cell), ("the sweep width", sweep_width), ("the effort", effort)):
         require_positive(name, value)
     require_crossings("the effort", effort / cell)
+    if effort < _SHORTEST * cell:
+        raise InputError(f"an effort of {effort:g} m is too short to measure on cells of {cell:g} m")
     most = 2**62 if waypoints is None else require_waypoints("the track", waypoints)
     mass, rate = _normalised(prior), sweep_width / cell
     grid = Grid(0, 0, cell, *mass.shape)
     lattice = Lattice(mass[None], np.array([rate]), effort / cell, most, np.zeros(grid.shape, bool))
-    track = Track.flown(grid.metres(_path(lattice)), 1)
-    points = track.between(0, effort) if track.length > effort * (1 + 1e-9) else track.points
-    matrix = (lengths(grid, points) / cell).round(12) * cell
-    if (excess := matrix.sum() - effort) > 0:  # by rounding alone
-        matrix.flat[matrix.argmax()] -= excess + 1e-14 * effort
 
     def found(metres: Floats) -> float:
         return min(abs(float(np.vdot(mass, np.expm1(-rate * metres / cell)))), 1.0)
 
+    bound = found(allocate(mass.ravel(), rate / cell, effort))
+    track = Track.flown(grid.metres(_path(lattice, bound)), 1)
+    points = track.between(0, effort) if track.length > effort * (1 + 1e-9) else track.points
+    matrix = (lengths(grid, points) / cell).round(12) * cell
+    if (excess := matrix.sum() - effort) > 0:  # by rounding alone
+        matrix.flat[matrix.argmax()] -= excess + 1e-14 * effort
     flown = np.linspace(0, length_of(points), _CURVE + 1)
     curve = [0.0, *(found(lengths(grid, track.between(0, end))) for end in flown[1:-1]), found(matrix)]
-    bound = max(found(allocate(mass.ravel(), rate / cell, effort)), curve[-1])
-    return QuickPlan(curve[-1], bound, matrix, points, np.stack([flown, curve], 1))
+    return QuickPlan(curve[-1], max(bound, curve[-1]), matrix, points, np.stack([flown, curve], 1))
 
 
-def _path(lattice: Lattice) -> Floats:
+def _path(lattice: Lattice, bound: float) -> Floats:
+    """Straight runs with few corners, unless more are needed to near the bound or to beat the best rectangle."""
     points = free_path(lattice)[: lattice.waypoints]
     rectangle = best_rectangle(lattice.mass[0], lattice.rates[0], lattice.budget, lattice.value(points) + _TIE)
-    if rectangle is None:
+    wanted = max(rectangle.success if rectangle else 0, _NEAR * bound if lattice.budget <= _QUICK else 0) - _TIE
+    for keenness in _KEENER:
+        if lattice.value(points) < wanted:
+            keener = free_path(replace(lattice, turn=lattice.turn / keenness))[: lattice.waypoints]
+            points = max(points, keener, key=lattice.value)
+    if rectangle is None or lattice.value(points) + _TIE >= rectangle.success:
         return points
-    # The rectangle's split needs a zigzag in most cells, so first see whether a few more corners will beat it.
-    keener = free_path(replace(lattice, turn=lattice.turn / 20))[: lattice.waypoints]
-    if lattice.value(keener) + _TIE >= rectangle.success:
-        return keener
+    # The rectangle splits its track finely, which takes a zigzag in most cells.
     once = centred(corners(rectangle.walk()))
     zigzags = woven(lattice, once, *best_extras(lattice, once)[:2])
     return zigzags if len(zigzags) <= lattice.waypoints else points
