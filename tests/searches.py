@@ -1,5 +1,7 @@
 """Small search cases for the tests, written as Turtle."""
 
+from functools import cache
+
 import rdflib
 
 import reasoner
@@ -41,7 +43,17 @@ def graph(*parts):
     return rdflib.Graph().parse(data=PROLOGUE + "".join(parts), format="turtle")
 
 
-def planned(*parts, pattern="square", particles=2000, **options):
-    return reasoner.questions.search(
-        reasoner.load("search", graph(*parts)), pattern=pattern, particles=particles, **options
-    )
+@cache
+def _theory():
+    return reasoner.load("search")
+
+
+def planned(*parts, kept=False, pattern="square", particles=2000, **options):
+    """Loading takes longer than planning, so the facts leave a shared theory again unless the case is to be `kept`."""
+    kb, facts = reasoner.load("search") if kept else _theory(), graph(*parts)
+    kb.add(facts)
+    try:
+        return reasoner.questions.search(kb, pattern=pattern, particles=particles, **options)
+    finally:
+        if not kept:
+            kb.remove(facts)

@@ -34,8 +34,14 @@ EARTH = Geod(ellps="WGS84")
 # Cells of 1,000 m about (0, 0). A datum lies in the middle of one, and a track crosses that from side to side.
 CELLS = MISSION + WRECK + BOAT + ":loss search:searchCell 1000 ; search:originLatitude 0 ; search:originLongitude 0 .\n"
 HERE, THERE = datum("here", 0.0045, 0.0045, 0), datum("there", 0.1, 0.1, 0)
-ENTRY = "[] a search:SweepEntry ; search:bySensor {} ; search:forObject {} ; mar:sweepWidth {} ."
+ENTRY = ":entry a search:SweepEntry ; search:bySensor {} ; search:forObject {} ; mar:sweepWidth {} ."
+FOR_WRECK = datum("a", more="mar:datumFor :wreck"), datum("b", more="mar:datumFor :wrek")
+ADRIFT = MISSION + RAFT + BOAT + WIDTH + BREEZE
 ACROSS = "LINESTRING (-0.02 0.0045, 0.02 0.0045)"
+
+
+def passes(count):
+    return [sortie(f"pass{n}", ACROSS, start=f"{n // 4:02}:{n % 4 * 15:02}") for n in range(count)]
 
 
 def moments(result, time=None):
@@ -54,8 +60,7 @@ def test_a_miss_follows_bayes_rule():
 
 def test_a_broken_sensor_stays_broken_and_the_weather_is_shared():
     other = ":launch a mar:USV ; mar:searchSpeed 10 . :other a mar:SideScanSonar ; mar:installedOn :launch ."
-    passes = [sortie(f"pass{n}", ACROSS) for n in range(9)] + [sortie("late", ACROSS, "launch")]
-    result = planned(CELLS, HERE, SONAR, other, *passes)
+    result = planned(CELLS, HERE, SONAR, other, *passes(9), sortie("late", ACROSS, "launch"))
     joint = {}
     for first, second, rough in product([0, 1], repeat=3):
         prior = (0.95 if first else 0.05) * (0.95 if second else 0.05) * (0.2 if rough else 0.8)
@@ -69,7 +74,7 @@ def test_a_broken_sensor_stays_broken_and_the_weather_is_shared():
 
 def test_no_number_of_passes_hears_a_dead_beacon():
     locator = ":ear a search:PingerLocator ; mar:installedOn :boat ; search:sensorReliability 1 ."
-    result = planned(CELLS, HERE, locator, *(sortie(f"pass{n}", ACROSS) for n in range(25)))
+    result = planned(CELLS, HERE, locator, *passes(25))
     assert result.earlier == pytest.approx(0.8, abs=1e-4)
     assert result.success < 1e-3
 
@@ -98,19 +103,20 @@ def test_the_most_particular_width_holds_and_sensors_add(more, miles):
     assert result.assignments[0].mean_width == pytest.approx(0.95 * miles * NM)
 
 
-@pytest.mark.parametrize(("module", "limit", "most"), [(sweeps, "MOST_WORLDS", 500), (stage, "MOST_MASSES", 500)])
-def test_too_many_worlds_are_sampled(monkeypatch, module, limit, most):
+def test_too_many_worlds_are_sampled(monkeypatch):
     sonars = (
         f":s{n} a mar:Sonar ; mar:installedOn :boat ; mar:sweepWidth {2**n / 1e4} ; search:sensorReliability 0.6 ."
         for n in range(9)
     )
     parts = CELLS, HERE, *sonars, sortie("first", ACROSS)
     exact = planned(*parts)
-    monkeypatch.setattr(module, limit, most)
-    sampled = planned(*parts)
-    assert (exact.method, sampled.method) == ("exact", "sampled")
-    assert sampled.earlier == pytest.approx(exact.earlier, abs=0.005)
-    assert sampled.success == pytest.approx(exact.success, abs=3 * sampled.standard_error)
+    for module, limit in ((sweeps, "MOST_WORLDS"), (stage, "MOST_MASSES")):
+        with monkeypatch.context() as patch:
+            patch.setattr(module, limit, 500)
+            sampled = planned(*parts)
+        assert (exact.method, sampled.method) == ("exact", "sampled")
+        assert sampled.earlier == pytest.approx(exact.earlier, abs=0.005)
+        assert sampled.success == pytest.approx(exact.success, abs=3 * sampled.standard_error)
 
 
 def test_scenarios_share_their_weight_and_a_clue_takes_its_own():
@@ -138,6 +144,29 @@ def test_a_later_clue_is_run_back_to_an_earlier_search():
     assert planned(*parts, sortie("first", ACROSS)).datums["clue"].now == pytest.approx(0.268941, abs=1e-4)
 
 
+def test_a_stage_waits_for_the_latest_clue():
+    result = planned(ADRIFT, datum(), datum("flare", kind="search:Clue", more="mar:datumWeight 0.5", time="09:30"))
+    assert result.as_data()["start"] == "2026-03-02T09:30:00Z"
+
+
+def test_the_scatter_of_a_log_is_not_length_searched():
+    fixes = np.linspace((-0.02, 0.0045), (0.02, 0.0045), 900) + np.random.default_rng(0).normal(0, 4e-5, (900, 2))
+    log = "LINESTRING (" + ", ".join(f"{x:.7f} {y:.7f}" for x, y in fixes) + ")"
+    result = planned(CELLS, HERE, ":boat mar:sweepWidth 0.2 .", sortie("first", log))
+    assert result.earlier == pytest.approx(1 - math.exp(-0.2 * NM / 1000), rel=0.01)
+
+
+def test_a_distant_datum_does_not_coarsen_the_search_of_a_tight_one():
+    near = MISSION + WRECK + BOAT + ":boat mar:sweepWidth 0.03 ." + datum(spread=0.1)
+    assert planned(near, datum("far", 1, 0, 0.1)).success == pytest.approx(planned(near).success / 2, rel=0.01)
+
+
+def test_a_track_far_from_the_origin_is_within_the_endurance_on_the_ellipsoid():
+    origin = ":loss search:originLatitude 5 ; search:originLongitude 0 ."
+    (track,) = planned(STILL, origin).assignments
+    assert 0.997 * 20 * NM < EARTH.line_length(track.longitudes, track.latitudes) <= 20 * NM
+
+
 def test_a_still_prior_has_its_datum_s_mean_and_spread():
     offset = ":fix a mar:Datum ; mar:eastOffset -6 ; mar:northOffset 13 ; mar:eastSpread 4 ; mar:northSpread 2 ."
     mean, spread = moments(planned(CELLS, WIDTH, offset))
@@ -155,7 +184,7 @@ def test_the_belief_drifts_by_each_spell_of_wind():
 def test_each_object_has_its_own_drift_and_width():
     objects = RAFT + ":person a search:PersonInWater . :loss mar:waveHeight 1 ; mar:visibility 10 ."
     datums = datum("a", more="mar:datumFor :raft"), datum("b", more="mar:datumFor :person")
-    result = planned(MISSION, BOAT, CAMERA, BREEZE, objects, *datums)
+    result = planned(MISSION, BOAT, CAMERA, BREEZE, objects, *datums, kept=True)
     assert result.assignments[0].mean_width == pytest.approx(0.95 * NM * (1.5 + 0.4) / 2)
     later = reasoner.questions.search(result.continued(missed=True))
     assert later.datums["a"].now < 0.5 < later.datums["b"].now
@@ -228,9 +257,7 @@ def test_a_prior_may_be_particles_or_a_grid():
     drawn = np.random.default_rng(0).normal(0, 0.015, (2, 50_000))
     for result in (on_grid, planned(*parts, prior=Prior.particles(drawn[0] + 0.01, drawn[1]), cell=300)):
         assert np.ravel(moments(result)) == pytest.approx([0, 1106, 1670, 1659], abs=25)
-    moving = planned(
-        MISSION, RAFT, BOAT, WIDTH, BREEZE, prior=Prior.particles([0, 0], [0, 0.1], [3, 1], "2026-03-02T08:00Z")
-    )
+    moving = planned(ADRIFT, kept=True, prior=Prior.particles([0, 0], [0, 0.1], [3, 1], "2026-03-02T08:00Z"))
     assert moments(moving)[0] == pytest.approx([2783, 0], abs=moving.cell)
     assert reasoner.questions.search(moving.continued()).success == moving.success
     with pytest.raises(InputError, match="no mass"):
@@ -251,6 +278,13 @@ def test_a_prior_may_be_particles_or_a_grid():
         ((STILL, ":fix mar:latitude 1 ."), "fix: it has several values of latitude"),
         ((STILL, datum("clue", kind="search:Clue")), "clue: it needs a datumWeight"),
         ((STILL, RAFT), "fix: it needs a datumFor"),
+        ((STILL, RAFT, ":fix mar:datumFor :wreck ."), "raft is sought, but is the datumFor of no datum"),
+        ((MISSION, WRECK, BOAT, SONAR, *FOR_WRECK), "no searcher has a sweep width for wrek; did you mean wreck"),
+        ((STILL, ":fix search:inScenario :snak . :sank search:scenarioWeight 0 ."), "snak: it needs a scenarioWeight"),
+        ((STILL, ":ship mar:assignedTo :los ."), "los: a vehicle is assignedTo it, .* did you mean loss"),
+        ((STILL, ":other a mar:SearchMission ."), "loss and other. Keep each case in its own files"),
+        ((STILL, sortie("plan", ACROSS), sortie("log", ACROSS)), "boat flies both log and plan at 2026-03-02T06:00"),
+        ((ADRIFT, datum(time="11:00")), "fix: its time, 2026-03-02T11:00:00Z, is after the stage begins"),
         ((MISSION, WRECK, datum()), "loss: the case has no searcher"),
         ((MISSION, WRECK, BOAT, CAMERA, datum()), "boat has no sweep width for wreck"),
         ((MISSION, RAFT, BOAT, WIDTH, datum()), "loss: its object drifts, so it needs a windFile"),

@@ -5,11 +5,11 @@ from xml.etree import ElementTree
 
 import numpy as np
 import pytest
-from conftest import command
 from searches import BOAT, BREEZE, CAMERA, MISSION, RAFT, STILL, WIDTH, WRECK, datum, graph, planned, sortie
 
 import reasoner
 from reasoner.cli.options import Sources
+from reasoner.cli.output import Format
 from reasoner.cli.search import search as wrapped_command
 from reasoner.model.errors import InputError
 from reasoner.questions import search
@@ -112,7 +112,7 @@ def test_names_stay_text():
     assert "=a&b$x$" in [text.text for text in ElementTree.fromstring(result.draw("svg")).findall(".//{*}text")]
 
 
-def test_the_command_reads_tables_and_finds_tracks_beside_them(write, tmp_path):
+def test_the_command_reads_tables_and_finds_tracks_beside_them(write, tmp_path, capsys):
     write("case/flown.csv", "lat,lon,time\n0,-0.1,2026-03-02 06:00\n0,0.1,2026-03-02 07:00\n")
     table = write(
         "case/case.csv",
@@ -120,9 +120,9 @@ def test_the_command_reads_tables_and_finds_tracks_beside_them(write, tmp_path):
         "flownBy,flownTrack\nloss,SearchMission\nwreck,SunkenObject\nfix,Datum,0,0,1.852\n"
         "boat,USV,,,,loss,10,120,926\nfirst,Sortie,,,,,,,,boat,flown.csv\n",
     )
-    files = ("--save", "saved/next.ttl", "--missed", "--tracks", "plan.gpx", "--out", "results.ttl")
-    done = command("search", table, "--pattern", "square", "--format", "json", *files, cwd=tmp_path)
-    printed = json.loads(done.stdout)
+    files = {"save": tmp_path / "saved/next.ttl", "tracks": [tmp_path / "plan.gpx"], "out": tmp_path / "results.ttl"}
+    search_command(Sources([str(table)]), pattern="square", style=Format.JSON, missed=True, **files)
+    printed = json.loads(capsys.readouterr().out)
     assert printed["success"] == pytest.approx(planned(STILL, sortie("first", table.with_name("flown.csv"))).success)
     assert printed["start"] == "2026-03-02T07:00:00Z"
     assert search(reasoner.load(tmp_path / "saved/next.ttl")).earlier == pytest.approx(printed["cumulative"])

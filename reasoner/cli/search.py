@@ -159,8 +159,10 @@ def _notes(result: "SearchPlan") -> list[str]:
         how += f" with {result.particles:,} particles"
     if result.standard_error:
         how += f". The standard error is at most {result.standard_error:.3f}"
+    is_moored = not result.particles and not all(one.is_sunken for one in result.case.objects)
     notes = {
         f"{how}.": True,
+        "The object is taken to lie still, since it has no leeway and the case states no wind or current.": is_moored,
         "The sensors have too many joint states to count, so those are sampled.": result.are_worlds_sampled,
         f"With probability {result.stranded:.3f} it is ashore when the stage begins.": result.stranded >= 5e-4,
         f"With probability {result.uncovered:.3f} it leaves the forcing, and counts as not found.": result.uncovered

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,7 @@ import numpy as np
 
 from reasoner.api.knowledge import KnowledgeBase
 from reasoner.api.results import IRI
+from reasoner.graph.times import format_time
 from reasoner.model.arrays import Floats
 from reasoner.model.errors import InputError, listing, suggest
 from reasoner.questions.common import require
@@ -21,6 +23,7 @@ from reasoner.questions.searching.tracks import Line, from_file, from_wkt, is_wk
 from reasoner.questions.searching.weather import Weather
 
 FORMAT = 1
+_SLACK = 60.0  # seconds, since people round the times of their sorties
 _ASSIGNED = "?it mar:assignedTo|mar:memberOf/mar:assignedTo <{}> FILTER NOT EXISTS {{ ?it a mar:Fleet }}"
 
 
@@ -86,16 +89,46 @@ def read_case(kb: KnowledgeBase, prior: Prior | None, settings: dict[str, Any]) 
     if not units:
         raise mission.fault("the case has no searcher. State that a vehicle is mar:assignedTo it")
     flown = sorted(_sorties(facts, frame, [unit.iri.name for unit in units]), key=lambda sortie: sortie.period)
-    starts = [] if "searchStart" in given else [60.0 * math.ceil(sortie.period[1] / 60) for sortie in flown]
-    start = max(starts + ([mission.time("searchStart")] if "searchStart" in mission or not starts else []))
+    _refuse_overlaps(flown)
+    timed = [datum for datum in datums if "datumTime" in datum.thing and not objects[datum.sought].is_sunken]
+    start = _start(mission, timed, flown, "searchStart" in given)
     return Case(facts, mission, frame, start, objects, datums, units, flown, Weather(facts, mission))
+
+
+def _start(mission: Thing, datums: list[Datum], flown: list[Flown], is_fixed: bool) -> float:
+    """A stage waits for the last sortie and the last clue. A datum that is later still is a slip, often of zone."""
+    news = [sortie.period[1] for sortie in flown] + [datum.period[0] for datum in datums if datum.is_clue]
+    starts = [] if is_fixed else [60.0 * math.ceil(time / 60) for time in news]
+    start = max(starts + ([mission.time("searchStart")] if "searchStart" in mission or not flown else []))
+    for datum in datums:
+        if datum.period[0] > start:
+            raise datum.thing.fault(
+                f"its time, {format_time(datum.period[0])}, is after the stage begins, at {format_time(start)}. "
+                "Check their dates and zones"
+            )
+    return start
+
+
+def _refuse_overlaps(flown: list[Flown]) -> None:
+    """A plan that was saved as missed, and then given again as it was flown, would count twice."""
+    for one, other in pairwise(sorted(flown, key=lambda sortie: sortie.searcher)):
+        if one.searcher == other.searcher and other.period[0] < one.period[1] - _SLACK:
+            raise InputError(
+                f"{one.searcher.name} flies both {one.iri.name} and {other.iri.name} at "
+                f"{format_time(round(other.period[0]))}. If they are the same search, keep only the track as flown"
+            )
 
 
 def _mission(facts: Facts) -> Thing:
     missions = facts.things("?it a mar:SearchMission")
     if len(missions) != 1:
         found = listing(mission.name for mission in missions) or "none"
-        raise InputError(f"a case is one mar:SearchMission, but the files have {found}")
+        hint = ". Keep each case in its own files" if missions else ""
+        raise InputError(f"a case is one mar:SearchMission, but the files have {found}{hint}")
+    # A searcher that is assigned to a misspelling of the case would otherwise be left out without a word.
+    for other in facts.things("[] mar:assignedTo ?it FILTER NOT EXISTS { ?it a mar:SearchMission }"):
+        if not other.values and (hint := suggest(other.name, [missions[0].name])):
+            raise other.fault(f"a vehicle is assignedTo it, but nothing else is known of it{hint}")
     if (version := missions[0].number("caseFormat", FORMAT)) != FORMAT:
         raise missions[0].fault(f"it was saved in format {version:g}, and this version reads format {FORMAT}")
     return missions[0]

@@ -82,6 +82,10 @@ class Sought:
     is_sunken: bool
     leeway: Leeway | None
 
+    @property
+    def has_kind(self) -> bool:
+        return self.is_sunken or self.leeway is not None
+
 
 @dataclass(frozen=True, eq=False)
 class Datum:
@@ -151,14 +155,19 @@ def read_datums(facts: Facts, mission: Thing, objects: list[Sought], more: list[
         _datum(thing, frame, mission, objects, weight, points.get(thing.iri), thing.iri in clues)
         for thing, weight in zip(first + later, (weights / weights.sum()).tolist(), strict=True)
     ]
+    for index, sought in enumerate(objects):
+        if all(datum.sought != index for datum in datums):
+            raise InputError(f"{sought.iri.name} is sought, but is the datumFor of no datum")
     return frame, [datum for datum in datums if datum.weight]
 
 
 def _weights(datums: list[Thing], scenarios: list[Thing]) -> Floats:
     weights = np.array([datum.number("datumWeight", 1) for datum in datums])
+    # A misspelt inScenario would otherwise make one more scenario, of weight 1.
+    usual = None if any("scenarioWeight" in scenario for scenario in scenarios) else 1
     for scenario in scenarios:
         members = np.array([datum.value("inScenario", "") == scenario.iri for datum in datums])
-        weight, total = scenario.number("scenarioWeight", 1), weights[members].sum()
+        weight, total = scenario.number("scenarioWeight", usual), weights[members].sum()
         if weight and not total:
             raise scenario.fault("the scenario has no mass: it needs a datum whose weight is above 0")
         weights[members] *= weight / (total or 1)
@@ -209,7 +218,9 @@ def _datum(
     sought = iris.index(thing.value("datumFor", iris[0] if len(iris) == 1 else None))
     if points:
         places = frame.near(what, points.rows[:, 1], points.rows[:, 0])
-        return Datum(thing, sought, weight, np.average(places, 0, points.rows[:, 2]), np.zeros(2), points, is_clue)
+        centre = np.average(places, 0, points.rows[:, 2])
+        spread = np.sqrt(np.average((places - centre) ** 2, 0, points.rows[:, 2]))
+        return Datum(thing, sought, weight, centre, spread, points, is_clue)
     if _is_offset(thing):
         if "latitude" in thing or "longitude" in thing:
             raise thing.fault("it has both a position and an offset from the origin; give one of them")

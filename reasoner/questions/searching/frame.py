@@ -1,4 +1,4 @@
-"""The plane on which a case is planned: it touches the ellipsoid at the case's origin."""
+"""The plane on which a case is planned. It is stereographic, so no track is longer on the ellipsoid than on it."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +10,7 @@ from pyproj import Proj
 from reasoner.model.arrays import Floats
 from reasoner.model.errors import InputError
 
-REACH = 600_000.0  # metres, at which lengths on the plane are 0.4 % short
+REACH = 600_000.0  # metres, at which lengths on the plane are 0.2 % long
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Frame:
 
     @cached_property
     def _projection(self) -> Proj:
-        return Proj(proj="ortho", lat_0=self.latitude, lon_0=self.longitude, ellps="WGS84")
+        return Proj(proj="sterea", lat_0=self.latitude, lon_0=self.longitude, ellps="WGS84")
 
     def metres(self, latitude: ArrayLike, longitude: ArrayLike) -> Floats:
         """East and north, along the last axis."""

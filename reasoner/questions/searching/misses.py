@@ -3,6 +3,7 @@
 The belief is always worked out from the datums and every sortie. So a new clue is discounted where we have looked.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -11,9 +12,12 @@ import numpy as np
 from reasoner.model.arrays import Floats, Ints, distinct_rows, groups
 from reasoner.model.errors import InputError
 from reasoner.questions.searching.case import Case, Flown
-from reasoner.questions.searching.planning import Grid, miss_factors
+from reasoner.questions.searching.planning import Grid, Track, miss_factors
+from reasoner.questions.searching.planning.problem import distances
 from reasoner.questions.searching.priors import Particles, Still
 from reasoner.questions.searching.sweeps import Pass, Worlds
+
+_WANDER = 100.0  # metres: well above the scatter of a fix, and too little to cut a corner that matters
 
 
 @dataclass(frozen=True, eq=False)
@@ -84,5 +88,16 @@ def _miss_table(prior: Still | Particles, sortie: Flown, widths: Floats, cell: f
     factors = np.ones((len(distinct), prior.size))
     belief = prior.belief(factors.copy(), sortie.period, Grid.around(near, cell, distinct[-1] / 2 + cell))
     for track in sortie.tracks:
-        factors *= miss_factors(belief, track, distinct)
+        factors *= miss_factors(belief, _steadied(track, min(distinct[-1] / 4, _WANDER)), distinct)
     return factors, rows.reshape(widths.shape)
+
+
+def _steadied(track: Track, apart: float) -> Track:
+    """A log's fixes, thinned to so many metres apart. Their scatter would otherwise count as length searched."""
+    if np.median(np.diff(distances(track.points))) >= apart / 2:
+        return track
+    points, kept = track.points.tolist(), [0]
+    for index in range(1, len(points) - 1):
+        if math.dist(points[index], points[kept[-1]]) >= apart:
+            kept.append(index)
+    return Track(track.points[[*kept, -1]], track.times[[*kept, -1]])

@@ -23,7 +23,9 @@ from reasoner.sea.drift_forcing import Forcing
 MOST_PARTICLES = 2_000_000
 MOST_MASSES = 25_000_000  # the planner holds several arrays of this size
 _SCOUTS = 2_000
-_ACROSS_STILL, _ACROSS_DRIFTING = 200, 80  # the most cells across the belief, unless the case states their size
+_ACROSS_STILL, _ACROSS_DRIFTING = 200, 80  # the usual number of cells across a belief that is many sweeps wide
+_IN_SPREAD = 3  # cells, so that a tight datum is not lost in one of them
+_MOST_CELLS, _MOST_ACROSS = 250_000, 2_000  # unless the case states their size
 _PLANNING, _SCORING, _SCOUTING = range(3)
 
 
@@ -64,29 +66,32 @@ class _Stage:
         # Typical widths only choose the size of a cell, and who is the best value. Detection never uses them.
         objects = np.bincount([d.sought for d in case.datums], [d.weight for d in case.datums], len(case.objects))
         typical = {unit: float(objects @ self.worlds.widths[one] @ self.worlds.chances) for unit, one in passes.items()}
-        centre, extent = self._scout()
-        self.cell = self._cell(extent, [width for width in typical.values() if width])
+        centre, sides, spread = self._scout()
+        self.cell = self._cell(sides, spread, [width for width in typical.values() if width])
         self.seconds = _allowances(case, centre, typical)
         self.passes: list[Pass] = [passes[unit] for unit in self.seconds]
         self.period = case.start, case.start + max(unit.delay + seconds for unit, seconds in self.seconds.items())
 
-    def _scout(self) -> tuple[Floats, float]:
-        """Roughly the middle and the size of the belief when the stage begins."""
+    def _scout(self) -> tuple[Floats, Floats, float]:
+        """Roughly the middle and the sides of the belief when the stage begins, and its tightest datum's spread."""
         case = self.case
         if not self.is_drifting:
             centre = np.average([d.centre for d in case.datums], 0, [d.weight for d in case.datums])
-            return centre, float(np.ptp(priors.corners(case), axis=0).max())
+            return centre, np.ptp(priors.corners(case), axis=0), min(float(d.spread.max()) for d in case.datums)
         forcing = priors.forcing_for(case, [case.start])
         scouts = Particles(case, forcing, np.array([case.start]), _SCOUTS, _SCOUTING)
         centre = np.average(scouts.positions[0], 0, scouts.weights * ~scouts.outside[0])
-        return centre, float(np.ptp(scouts.box((case.start, case.start)), axis=0).max())
+        spread = min(float(scouts.positions[0, places].std(axis=0).max()) for places, _ in scouts.parts())
+        return centre, np.ptp(scouts.box((case.start, case.start)), axis=0), spread
 
-    def _cell(self, extent: float, widths: list[float]) -> float:
+    def _cell(self, sides: Floats, spread: float, widths: list[float]) -> float:
         if not widths:
             raise InputError("no searcher can detect the object: every sweep width is certainly 0")
         if "searchCell" in self.case.mission:
             return self.case.mission.positive("searchCell")
-        return float(f"{max(min(widths), extent / (_ACROSS_DRIFTING if self.is_drifting else _ACROSS_STILL)):.2g}")
+        wanted = min(sides.max() / (_ACROSS_DRIFTING if self.is_drifting else _ACROSS_STILL), spread / _IN_SPREAD)
+        least = max(min(widths), math.sqrt(sides.prod() / _MOST_CELLS), sides.max() / _MOST_ACROSS)
+        return float(f"{max(wanted, least):.2g}")
 
     def planned(self) -> SearchPlan:
         case = self.case

@@ -10,7 +10,7 @@ import numpy as np
 from reasoner.api.network import Network
 from reasoner.api.results import IRI
 from reasoner.model.arrays import Floats, Ints
-from reasoner.model.errors import InputError, ModelError, listing
+from reasoner.model.errors import InputError, ModelError, listing, suggest
 from reasoner.questions.searching.case import Case
 from reasoner.questions.searching.facts import NAUTICAL_MILE, SEARCH, ask
 
@@ -111,6 +111,10 @@ def _nominal_widths(case: Case, searchers: list[IRI]) -> dict[tuple[IRI, IRI, IR
                 f"{searcher.name} has no sweep width for {listing((one.iri.name for one in case.objects), 'or')}. "
                 "State a mar:sweepWidth on it or on a sensor that is installedOn it, or add a search:SweepEntry"
             )
+    for one in case.objects:
+        if not one.has_kind and all(sought != one.iri for *_, sought in best):
+            others = [other.iri.name for other in case.objects if other is not one]
+            raise InputError(f"no searcher has a sweep width for {one.iri.name}{suggest(one.iri.name, others)}")
     return {key: width * NAUTICAL_MILE for key, (_, width) in best.items() if width}
 
 
