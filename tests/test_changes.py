@@ -291,10 +291,20 @@ def test_a_saved_log_keeps_its_clock(fleet, write, tmp_path):
         assert answers(again, name, step=3) == pytest.approx(answers(kb, name, step=3))
 
 
+def test_the_present_of_a_saved_situation_goes_back_with_its_last_finding(endurance):
+    before = endurance.present
+    endurance.observe("selfTest(gps1, 9)", True)
+    again = reasoner.load(endurance.to_rdflib())
+    again.retract("selfTest(gps1, 9)")
+    assert again.present == before
+
+
 def test_retracting_a_finding_takes_its_triples(model):
     kb = model(
         ":flagged a owl:DatatypeProperty ; rdfs:subPropertyOf :a . :x a :Boat ; :flagged true .",
         "[] sosa:observedProperty :b ; sosa:hasFeatureOfInterest :x ; sosa:hasSimpleResult true .",
+        "sosa:isFeatureOfInterestOf owl:inverseOf sosa:hasFeatureOfInterest . :x sosa:isFeatureOfInterestOf :o .",
+        ":o sosa:observedProperty :b ; sosa:hasSimpleResult true .",
         "[] a owl:NegativePropertyAssertion ; owl:sourceIndividual :x ;",
         "owl:assertionProperty :c ; owl:targetValue true .",
         fragment("?v a :Boat", "a(?v) ~ uniform", "b(?v) ~ uniform", "c(?v) ~ uniform"),

@@ -52,8 +52,49 @@ def test_a_defined_class_switches_an_mfrag_on(model):
 
 def test_a_class_that_promises_a_sonar_needs_no_named_one(model):
     frigates = f":Frigate a owl:Class ; rdfs:subClassOf :Ship, {on(':carries', 'owl:someValuesFrom :SideScan')} ."
-    kb = model(HUNTERS, frigates, ":f a :Frigate ; :length 90 . :g a :Frigate ; :length 9 .")
-    assert members(kb, ":Hunter") == {"f"}
+    own = f":h a :Ship, {on(':carries', 'owl:someValuesFrom :Sonar')} ; :length 60 . :i a :Ship ; :length 60 ."
+    kb = model(HUNTERS, frigates, own, ":f a :Frigate ; :length 90 . :g a :Frigate ; :length 9 .")
+    assert members(kb, ":Hunter") == {"f", "h"}
+    with pytest.raises(reasoner.ModelError, match="h Type carries some Sonar"):
+        kb.add(":Hunter owl:disjointWith :Boat . :h a :Boat .")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_definition_among_many_classes_that_meet_its_parts(model):
+    sonar, neighbour = on(":carries", "owl:someValuesFrom :Sonar"), on(":near", "owl:someValuesFrom :Boat")
+    kinds = "".join(f":S{n} rdfs:subClassOf {sonar} . :N{n} rdfs:subClassOf {neighbour} ." for n in range(40))
+    hunter = f":Hunter owl:equivalentClass [ owl:intersectionOf ( {sonar} {neighbour} ) ] ."
+    kb = model(TERMS, kinds, hunter, ":b a :Boat . :x a :S3 ; :near :b . :y a :N7 ; :carries [ a :Sonar ] . :z a :S1 .")
+    assert members(kb, ":Hunter") == {"x", "y"}
+    kb.add(":z a :N39 .", replacing=":x :near :b .")
+    assert members(kb, ":Hunter") == {"y", "z"}
+
+
+@pytest.mark.parametrize(
+    ("data", "cell", "value"),
+    [
+        (within("xsd:string", "[ xsd:length 3 ]"), "012", '"012"'),
+        (f":Code . :Code a rdfs:Datatype ; owl:equivalentClass {within('xsd:string', '[ xsd:length 1 ]')}", "1", '"1"'),
+        ('[ a rdfs:Datatype ; owl:oneOf ( "1" "A" ) ]', "1", '"1"'),
+        (
+            within("xsd:dateTime", '[ xsd:minInclusive "2000-01-01T00:00:00Z"^^xsd:dateTime ]'),
+            "2026-01-01 10:00",
+            '"2026-01-01T10:00:00Z"^^xsd:dateTime',
+        ),
+    ],
+)
+def test_a_cell_takes_the_datatype_under_its_range(model, data, cell, value):
+    assert model(f":size rdfs:range {data} .", csv=f"entity,size\nx,{cell}\n").sparql(f"ASK {{ :x :size {value} }}")
+
+
+def test_a_number_saved_as_text_is_refused_with_the_remedy(model):
+    with pytest.raises(reasoner.ModelError, match=r"not in its range, decimal\. It is text, so give it a datatype"):
+        model(TERMS, ':x :length "72" .')
+
+
+def test_answers_keep_the_users_own_name(model):
+    kb = model(":x a :Boat ; owl:sameAs <http://a.example/Aurora> .", fragment("?v a :Boat", "a(?v) ~ uniform"))
+    assert list(kb.ask_all("a")) == ["x"]
 
 
 @pytest.mark.parametrize(

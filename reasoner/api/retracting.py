@@ -1,11 +1,16 @@
 """Retracting findings. The triples that state them go too, so that queries and a saved situation agree."""
 
+from typing import Any
+
 import pyoxigraph as ox
 
 from reasoner.api.loading import Loaded
 from reasoner.api.updating import Edit, apply
 from reasoner.graph.amendments import branch
+from reasoner.graph.entailment import Entailment
 from reasoner.graph.quads import Node, described, in_words, node_of
+from reasoner.graph.terms import is_iri
+from reasoner.graph.vocabulary import Links
 from reasoner.grounding.notation import Nodes
 from reasoner.model.arrays import Ints
 from reasoner.model.errors import Faults, FindingError
@@ -20,30 +25,42 @@ def retracted(loaded: Loaded, nodes: Nodes, rows: Ints) -> Loaded:
         loaded.situation.forget_evidence()
         return loaded
     entities = [node_of(graph.terms.items[column[0]]) for column in nodes.entities]
-    quads: list[ox.Quad] = []
+    quads, implying = list[ox.Quad](), _implying(loaded)
     for origin in map(node_of, graph.texts(origins)):
         if origin in entities[:1]:
-            stated = graph.store.quads_for_pattern(origin, node_of(nodes.variable.term), [*entities, None][1])
-            quads += [fact for quad in stated for fact in _spellings(loaded, quad)]
+            for quad in graph.store.quads_for_pattern(origin, node_of(nodes.variable.term), [*entities, None][1]):
+                quads += (spellings := _spellings(quad, implying))
+                _require_only_grounds(entailment, quad, spellings)
         else:
-            quads += described(graph.store, [origin])
+            quads += [fact for quad in described(graph.store, [origin]) for fact in _spellings(quad, implying)]
     gone = [own for quad in quads for own in entailment.as_asserted(quad)]
     library = branch(loaded.library, Faults())
     return apply(loaded, Edit(library, loaded.results, removed=gone, retracted=rows, is_retraction=True))
 
 
-def _spellings(loaded: Loaded, finding: ox.Quad) -> list[ox.Quad]:
-    """The triples that state a finding: itself, and those of the facts that are its inverses and subproperties."""
-    vocabulary, name = loaded.situation.findings.world.vocabulary, str(finding.predicate)
-    ends: tuple[Node, Node] = (finding.subject, finding.object)
-    quads = [finding] + [
-        ox.Quad(ends[is_turned], node_of(other), ends[not is_turned])
-        for other in vocabulary.declared_properties - loaded.signatures.keys()
+def _implying(loaded: Loaded) -> Links[Any]:
+    """From a property to its inverses and subproperties that are not random, each with whether its ends are swapped."""
+    vocabulary = loaded.situation.findings.world.vocabulary
+    linked = vocabulary.superproperties.targets.keys() | vocabulary.inverses.targets.keys()
+    return Links(
+        (implied, (node_of(other), is_turned))
+        for other in filter(is_iri, linked - loaded.signatures.keys())
         for implied, is_turned in vocabulary.implied_by(other)
-        if implied == name and type(ends[is_turned]) is not ox.Literal
+    )
+
+
+def _spellings(quad: ox.Quad, implying: Links[Any]) -> list[ox.Quad]:
+    """A triple, and those that would say it with another property."""
+    ends: tuple[Node, Node] = (quad.subject, quad.object)
+    return [quad] + [
+        ox.Quad(ends[is_turned], other, ends[not is_turned])
+        for other, is_turned in implying[str(quad.predicate)]
+        if type(ends[is_turned]) is not ox.Literal
     ]
-    facts, axioms = loaded.entailment.grounds(finding)
-    if not set(facts).issubset(quads) or not facts:
-        reasons = loaded.entailment.reasons(facts, axioms)
+
+
+def _require_only_grounds(entailment: Entailment, finding: ox.Quad, spellings: list[ox.Quad]) -> None:
+    facts, axioms = entailment.grounds(finding)
+    if not set(facts).issubset(spellings) or not facts:
+        reasons = entailment.reasons(facts, axioms)
         raise FindingError(f"the finding {in_words(finding)} cannot be retracted, as it follows from {reasons}")
-    return quads

@@ -83,8 +83,9 @@ def _header(loaded: Loaded, name: str, present: int) -> Iterator[str]:
         yield f"<{name}> owl:imports <{SHIPPED_BASE}{path.stem}>"
     for prefix, address in sorted(loaded.library.graph.prefixes.items() - PREFIXES.items()):
         yield f"<{name}> {PREFIX} {literal(f'{prefix}: {address}')}"
-    timed = [term for term, variable in loaded.situation.findings.world.theory.observable.items() if variable.timed]
-    if present:
+    findings = loaded.situation.findings
+    if present > (findings.latest(findings.in_force()) or 0):  # a log went on past its last finding
+        timed = (term for term, variable in findings.world.theory.observable.items() if variable.timed)
         yield f"{min(timed)} {REACHED} {present}"
 
 

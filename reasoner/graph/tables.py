@@ -14,7 +14,7 @@ from reasoner.graph.mapping import ANCHORS, TableOptions
 from reasoner.graph.naming import Naming
 from reasoner.graph.readings import Readings, Signature
 from reasoner.graph.store import UNBOUND, Graph
-from reasoner.graph.terms import XSD, iri, is_built_in, plain
+from reasoner.graph.terms import iri, is_built_in
 from reasoner.graph.vocabulary import Names, UnknownName, Vocabulary, loosely
 from reasoner.model.arrays import Flags, Floats, Ints, distinct
 from reasoner.model.errors import Faults, InputError, listing
@@ -201,8 +201,7 @@ class Table:
         if name in _LIFETIME:
             return lifetime_ends(sheet, column, self._options.dayfirst)
         if name not in (iri("rdf:type"), iri("owl:sameAs")) and name not in vocabulary.object_properties:
-            kinds = [plain(kind) for kind in vocabulary.ranges_of(name) if kind.startswith(f"<{XSD}")]
-            kinds += ["string"] * is_built_in(name)
+            kinds = vocabulary.datatypes_of(name) + ["string"] * is_built_in(name)
             return literals(sheet, column, kinds, self._library.unit_of(name), self._options.dayfirst, self._faults)
         members = self._naming.members(name)
 

@@ -12,7 +12,7 @@ import pyoxigraph as ox
 from reasoner.graph.package import is_shipped
 from reasoner.graph.quads import TYPE, Node, has, known
 from reasoner.graph.store import Graph
-from reasoner.graph.terms import MEBN, iri, is_built_in, is_iri, namespace, number, plain
+from reasoner.graph.terms import MEBN, XSD, iri, is_built_in, is_iri, namespace, number, plain
 from reasoner.model.errors import ReasonerError, listing, suggest
 
 _OBJECT_KINDS = "owl:ObjectProperty owl:SymmetricProperty owl:TransitiveProperty owl:InverseFunctionalProperty"
@@ -186,6 +186,7 @@ class Vocabulary:
         )
         self.inverses = Links(both_ways(graph.pairs("owl:inverseOf")))
         self.domains, self.ranges = Links(graph.pairs("rdfs:domain")), Links(graph.pairs("rdfs:range"))
+        self._definitions = Links(graph.pairs("owl:onDatatype|owl:equivalentClass"))
         self.enumerations = Links(graph.pairs(f"owl:oneOf{members}"))
         # Protégé saves a number as text, unless its datatype is picked.
         self.ranks = {state: number(rank.strip('"')) for state, rank in graph.pairs("mebn:rank")}
@@ -264,3 +265,10 @@ class Vocabulary:
         above = sorted(self.superproperties.reach(link))
         inverted = [domain for other in above for inverse in self.inverses[other] for domain in self.domains[inverse]]
         return [found for other in above for found in self.ranges[other]] + inverted
+
+    def datatypes_of(self, link: str) -> list[str]:
+        """The XSD types that a property's values must have, also under a range's facets or its own name."""
+        ranges = [kind for stated in self.ranges_of(link) for kind in sorted(self._definitions.reach(stated))]
+        listed = [member for kind in ranges for member in self.enumerations[kind]]
+        is_text = iri("rdf:PlainLiteral") in ranges or (bool(listed) and all(one.endswith('"') for one in listed))
+        return [plain(kind) for kind in ranges if kind.startswith(f"<{XSD}")] + ["string"] * is_text

@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 import pyoxigraph as ox
 
-from reasoner.graph.entailment.datatypes import Unsupported, identity, is_decided, membership
+from reasoner.graph.entailment.datatypes import Unsupported, identity, is_decided, is_text, membership
 from reasoner.graph.entailment.expressions import ANYTHING, NOTHING, Expression, Link, named
 from reasoner.graph.entailment.promises import Promises
 from reasoner.graph.entailment.rules import Atom, Axiom, Binding, Limit, Rule, Test, is_variable
@@ -22,8 +22,8 @@ from reasoner.graph.terms import is_built_in
 from reasoner.graph.vocabulary import Vocabulary
 from reasoner.model.errors import listing, suggest
 
-ALTERNATIVES = 1000
-"""The most rules that the unions in one expression may multiply out to."""
+ALTERNATIVES = 200
+"""The most rules that the unions in an intersection multiply out to. Past it, each union becomes a class."""
 X, Y, Z = map(ox.Variable, "xyz")
 IS = known("owl:sameAs")
 """In a condition, it fixes a variable."""
@@ -53,7 +53,8 @@ class Program:
         self.unwitnessed: list[tuple[Axiom, str]] = []  # they say that some value exists, as most definitions do
         self._fresh = (ox.Variable(f"v{n}") for n in count())
         self.promises = Promises(vocabulary)
-        self._relied_on: list[Axiom] = []
+        self._relied_on: list[tuple[Expression, Axiom]] = []
+        self._stand_ins: dict[Expression, Node] = {}
 
     def include(self, left: Expression, right: Expression, axiom: Axiom) -> None:
         for body in self._bodies(left, X, axiom):
@@ -102,7 +103,10 @@ class Program:
         if left.kind == "and":
             choices = [self._sufficient(part, who) for part in left.parts]
             if prod(map(len, choices)) > ALTERNATIVES:
-                raise Unsupported(f"its unions multiply out to more than {ALTERNATIVES:,} rules")
+                choices = [
+                    [(Atom(who, TYPE, self._stand_in(part, bodies, who)),)] if len(bodies) > 1 else bodies
+                    for part, bodies in zip(left.parts, choices, strict=True)
+                ]
             return [sum(bodies, ()) for bodies in product(*choices)]
         if left.link.property in self.findings:
             raise Unsupported(f"{name_of(left.link.property)} states findings, which entail nothing")
@@ -116,8 +120,17 @@ class Program:
 
     def _promisers(self, wanted: Expression, who: Node) -> list[Body]:
         found = self.promises.kept_by(wanted)
-        self._relied_on += found.values()
-        return [(Atom(who, TYPE, kind),) for kind in found]
+        self._relied_on += found.items()
+        return [body for maker in found for body in self._sufficient(maker, who)]
+
+    def _stand_in(self, part: Expression, bodies: list[Body], who: Node) -> Node:
+        """A class that each of an expression's conditions puts `who` in."""
+        if part not in self._stand_ins:
+            kind = ox.NamedNode(f"urn:maritime-reasoner:expression#union{len(self._stand_ins)}")
+            for body in bodies:
+                self.rule(body, Atom(who, TYPE, kind))
+            self._stand_ins[part] = kind
+        return self._stand_ins[part]
 
     def conclude(self, body: Body, who: Node, right: Expression, axiom: Axiom, being: str, unit: str = "") -> None:
         """`being` says in words what the body makes of `who`, for a complaint."""
@@ -166,13 +179,13 @@ class Program:
         if source and is_decided(data):
             is_inside, name = membership(data, unit), name_of(source.predicate)
             outside = Test((who,), lambda value: not is_inside(value), _may_be_outside(data))
-            cause = f"which is not in its range, {data}"
-            self.limit(
-                (*body, outside),
-                axiom,
-                lambda per, _: f"{per[0]} has the {name} {per[1]}, {cause}",
-                (source.subject, who),
-            )
+
+            def complaint(per: list[str], _: list[str]) -> str:
+                is_untyped = per[1].startswith('"') and not is_text(data)
+                remedy = ". It is text, so give it a datatype" * is_untyped
+                return f"{per[0]} has the {name} {per[1]}, which is not in its range, {data}{remedy}"
+
+            self.limit((*body, outside), axiom, complaint, (source.subject, who))
 
     def _enumerate(self, body: Body, who: Node, members: tuple[Node, ...], axiom: Axiom, being: str) -> None:
         listed, names = frozenset(members), sorted(map(name_of, members))
@@ -203,7 +216,7 @@ class Program:
             head = head.given(fixed)
             _require_bound(atoms, head.variables)
             if head not in atoms and type(head.subject) is not ox.Literal:
-                self.rules.append(Rule(atoms, tests, self._cited(axioms, atoms), head, is_copy, is_transitive))
+                self.rules.append(Rule(atoms, tests, self._cited(axioms, body), head, is_copy, is_transitive))
 
     def limit(
         self, body: Body, axiom: Axiom, complaint: Complaint, per: tuple[Node, ...], counted: Node = None, most: int = 0
@@ -212,12 +225,11 @@ class Program:
             atoms, tests, fixed = settled
             per, counted = tuple(fixed.get(term, term) for term in per), fixed.get(counted, counted)
             _require_bound(atoms, set(filter(is_variable, per)))
-            self.limits.append(Limit(atoms, tests, self._cited((axiom,), atoms), complaint, per, counted, most))
+            self.limits.append(Limit(atoms, tests, self._cited((axiom,), body), complaint, per, counted, most))
 
-    def _cited(self, axioms: tuple[Axiom, ...], atoms: tuple[Atom, ...]) -> tuple[Axiom, ...]:
-        classes = {named(atom.object) for atom in atoms}
-        promises = (axiom for axiom in self._relied_on if axiom.words[0] in classes)
-        return (*axioms, *promises)
+    def _cited(self, axioms: tuple[Axiom, ...], body: Body) -> tuple[Axiom, ...]:
+        names = {part.object for part in body if isinstance(part, Atom)}
+        return (*axioms, *(axiom for maker, axiom in self._relied_on if not names.isdisjoint(maker.terms)))
 
     def _settled(self, body: Body) -> tuple[tuple[Atom, ...], tuple[Test, ...], Binding] | None:
         """With its fixed variables replaced. None if it can never hold, or would read a finding."""

@@ -98,6 +98,12 @@ def is_decided(data: Expression) -> bool:
     return all(name_of(part.terms[0]) in _FAMILIES for part in data.walk() if part.kind in ("datatype", "facets"))
 
 
+def is_text(data: Expression) -> bool:
+    """Whether a data range speaks of text."""
+    firsts = (term for part in data.walk() for term in part.terms[:1])
+    return any(_FAMILY_OF.get(getattr(term, "datatype", term)) == "text" for term in firsts)
+
+
 def _restricted(datatype: Node, facets: list[tuple[Node, Node]], unit: str) -> Check:
     name = name_of(datatype)
     family = _FAMILIES.get(name)

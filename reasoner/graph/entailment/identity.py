@@ -9,6 +9,7 @@ from reasoner.graph.entailment.rules import Axiom
 from reasoner.graph.ledger import Ledger
 from reasoner.graph.package import is_shipped
 from reasoner.graph.quads import TYPE, Node, has, is_blank, items, known, name_of
+from reasoner.graph.terms import namespace
 from reasoner.graph.vocabulary import Links, Vocabulary, both_ways
 
 SAME_AS = known("owl:sameAs")
@@ -34,8 +35,11 @@ class Identity:
         links = Links[Node](both_ways([(quad.subject, quad.object) for quad in self._stated]))
         states = {*vocabulary.ranks, *chain(*vocabulary.enumerations.targets.values())}
 
-        def precedence(name: Node) -> tuple[bool, bool, bool, str]:
-            return is_blank(name), not is_shipped(str(name)), str(name) not in states, str(name)
+        home = vocabulary.graph.prefixes.get("")
+
+        def precedence(name: Node) -> tuple[bool, bool, bool, bool, str]:
+            term = str(name)
+            return is_blank(name), not is_shipped(term), term not in states, namespace(term) != home, term
 
         self.leaders: dict[Node, Node] = {}
         for node in links.targets:

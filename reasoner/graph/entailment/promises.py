@@ -1,4 +1,4 @@
-"""What a class promises of its members, though no triple will show it: that each frigate carries some sonar.
+"""What is promised of a class's members or of an individual, though no triple shows it: that it carries some sonar.
 
 No rule can conclude that, but it meets a like condition in another axiom, as by OWL 2 RL's rules scm-svf1 and scm-svf2.
 """
@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 from reasoner.graph.entailment.expressions import ANYTHING, Expression, Link, named
 from reasoner.graph.entailment.rules import Axiom
-from reasoner.graph.quads import Node, node_of
+from reasoner.graph.quads import node_of
 from reasoner.graph.terms import is_iri
 from reasoner.graph.vocabulary import Vocabulary
 
@@ -16,18 +16,18 @@ from reasoner.graph.vocabulary import Vocabulary
 class Promises:
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
-        self._makers: dict[Expression, dict[Node, Axiom]] = defaultdict(dict)
+        self._makers: dict[Expression, dict[Expression, Axiom]] = defaultdict(dict)
 
     def note(self, left: Expression, right: Expression, axiom: Axiom) -> None:
         if right.kind == "and":
             for part in right.parts:
                 self.note(left, part, axiom)
-        elif left.kind == "class" and left != ANYTHING and right.kind not in ("class", "one", "unknown"):
+        elif left.kind in ("class", "one") and left != ANYTHING and right.kind not in ("class", "one", "unknown"):
             for promised in self._widenings(right):
-                self._makers[promised].setdefault(left.terms[0], axiom)
+                self._makers[promised].setdefault(left, axiom)
 
-    def kept_by(self, wanted: Expression) -> dict[Node, Axiom]:
-        """The classes whose members are in an expression, each with the axiom that says so."""
+    def kept_by(self, wanted: Expression) -> dict[Expression, Axiom]:
+        """The classes and the lists of individuals that are in an expression, each with the axiom that says so."""
         return self._makers.get(wanted, {})
 
     def _widenings(self, expression: Expression, depth: int = 2) -> Iterator[Expression]:
