@@ -1,4 +1,4 @@
-"""The server, under a load generator on loopback: latency, throughput, memory and restart. Each answer is checked."""
+"""The server, under a load generator on loopback: latency, throughput, memory and restart."""
 
 import asyncio
 import json
@@ -41,11 +41,12 @@ def auvs(folder, vehicles):
 
 
 @contextmanager
-def serving(*arguments):
-    line = [sys.executable, "-m", "reasoner", "serve", "--port", "0", *map(str, arguments)]
+def serving(files, data):
+    line = [sys.executable, "-m", "reasoner", "serve", "--port", "0", "--data", str(data), *map(str, files)]
     with psutil.Popen(line, stdout=subprocess.PIPE, text=True) as server:
         try:
             server.port = int(re.search(r":(\d+)", server.stdout.readline())[1])
+            server.files = files
             yield server
         finally:
             server.terminate()
@@ -84,16 +85,20 @@ def check(found, expected):
     assert all(abs(found[state] - p) < 1e-9 for state, p in expected.items()), (found, expected)
 
 
-async def latencies(server, files, finding, node):
-    """Every round is about a contact or a step that has no finding yet."""
-    client, seconds, rounds = await settled(server), [], [(n % 100, n // 100) for n in range(ROUNDS)]
+async def latencies(servers, finding, node):
+    """Each round is about a contact or a step with no finding yet. The servers take turns, so both meet any noise."""
+    clients, seconds = [await settled(server) for server in servers], [[] for _ in servers]
+    rounds, answers = [(n % 100, n // 100) for n in range(ROUNDS)], []
     for i, k in rounds:
-        started = time.perf_counter()
-        await client.send("/observations", {"findings": [finding(i, k)]})
-        answer = await client.ask(node(i, k))
-        seconds.append(time.perf_counter() - started)
-    check(answer, reasoner.load(*files).ask(node(*rounds[-1]), findings=[finding(*one) for one in rounds]))
-    return statistics.median(seconds), statistics.quantiles(seconds, n=20)[-1]
+        for client, taken in zip(clients, seconds, strict=True):
+            started = time.perf_counter()
+            await client.send("/observations", {"findings": [finding(i, k)]})
+            answers.append(await client.ask(node(i, k)))
+            taken.append(time.perf_counter() - started)
+    expected = reasoner.load(*servers[0].files).ask(node(*rounds[-1]), findings=[finding(*one) for one in rounds])
+    for answer in answers[-len(servers) :]:
+        check(answer, expected)
+    return [figure for taken in seconds for figure in (statistics.median(taken), statistics.quantiles(taken, n=20)[-1])]
 
 
 def latency(folder):
@@ -104,11 +109,9 @@ def latency(folder):
         "threat": (auvs, lambda i, k: f"leakAlarm(v{i},{k + 1}) = true", lambda i, k: f"threatLevel(v{i},{k + 1})"),
     }
     for name, (make, finding, node) in models.items():
-        found = []
-        for vehicles in (100, 10_000):
-            files = make(folder, vehicles)
-            with serving(*files, "--data", folder / f"{name}{vehicles}") as server:
-                found += asyncio.run(latencies(server, files, finding, node))
+        small, large = (serving(make(folder, n), folder / f"{name}{n}") for n in (100, 10_000))
+        with small as first, large as second:
+            found = asyncio.run(latencies([first, second], finding, node))
         row(name, *map(duration, found), f"{found[2] / found[0]:.2f}×")
 
 
@@ -136,7 +139,7 @@ def throughput(folder):
         "/sparql, one probability": lambda n: [f"/sparql?query={select.format(n % 10_000)}"],
         "/observations, one finding, on disk": lambda n: ["/observations", {"findings": [f"hostile(c{n}_0) = true"]}],
     }
-    with serving(*fleet(folder, 10_000), "--data", folder / "throughput") as server:
+    with serving(fleet(folder, 10_000), folder / "throughput") as server:
         asyncio.run(settled(server))
         rates = {name: asyncio.run(rate(server, request)) for name, request in requests.items()}
     for name, found in rates.items():
@@ -175,7 +178,7 @@ def memory(folder):
         "All are kept, each at a new step (CSV)": (auvs(folder, 100), logging, "threatLevel(v1,latest)"),
     }
     for name, (files, batch, node) in feeds.items():
-        arguments = (*files, "--data", folder / batch.__name__)
+        arguments = (files, folder / batch.__name__)
         with serving(*arguments) as server:
             sizes, answer = asyncio.run(feed(server, batch, node))
             server.kill()

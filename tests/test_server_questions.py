@@ -30,7 +30,7 @@ def kb():
     [
         ("threat", {"ahead": 2, "silence": 3}),
         ("mission", {}),
-        ("deploy", {"time": "2026-07", "vehicles": ["auk1"], "top": 2}),
+        ("deploy", {"time": "2026-07", "vehicles": ["auk1"], "top": 2, "bounds": [-40, 30, -39.5, 30.4]}),
         ("search", {"pattern": "parallel", "particles": 300, "cell": 5000}),
         ("coa", {"budget": 20, "findings": ["battery alive = true"]}),
     ],

@@ -42,7 +42,8 @@ async def subscribe_status(request: Request) -> Response:
 
 
 async def _status(service: Service) -> Content:
-    return as_content({"version": service.version, "durable": service.is_durable, "limits": asdict(service.limits)})
+    data = {"version": service.version, "durable": service.is_durable, "limits": asdict(service.limits)}
+    return as_content(data)._replace(version=service.version)
 
 
 def application(service: Service, access: Access) -> FastAPI:
@@ -55,7 +56,7 @@ def application(service: Service, access: Access) -> FastAPI:
         responses={"4XX": {"model": Failure}},
     )
     app.state.service, app.state.subscribers = service, 0
-    for router in (_about, changing.router, protocol.router, asking.router, workbench.router):
+    for router in (_about, asking.router, changing.router, protocol.router, workbench.router):
         app.include_router(router)
     app.mount("/workbench/static", workbench.Static())
     for kind in (ReasonerError, HTTPException, RequestValidationError, ValidationError):

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from reasoner.server import jobs, schemas
 from reasoner.server.events import STREAM, subscribe
-from reasoner.server.exchanges import respond
+from reasoner.server.exchanges import fields_of, respond
 from reasoner.server.messages import Content
 from reasoner.server.service import Job, Service
 
@@ -47,22 +47,41 @@ QUESTIONS = {
 }
 
 
+def _in_address(request: Request, model: type[schemas.Parameters]) -> schemas.Parameters:
+    """FastAPI can do this too, but takes longer over it than the rest of a remembered answer does."""
+    fields = fields_of(request.scope["query_string"].decode("latin-1"))
+    return model.model_validate({name: values[0] if len(values) == 1 else values for name, values in fields.items()})
+
+
+def _described(model: type[schemas.Parameters]) -> list[dict[str, Any]]:
+    schema = model.model_json_schema()
+    required = schema.get("required", ())
+    return [
+        {"name": name, "in": "query", "required": name in required, "description": one["description"], "schema": one}
+        for name, one in schema["properties"].items()
+    ]
+
+
 def _add_routes(name: str, question: Question) -> None:
     model: Any = question.parameters
 
-    async def by_address(request: Request, given: Annotated[model, Query()]) -> Response:
-        return respond(await question.asked(request.app.state.service, given))
+    async def by_address(request: Request) -> Response:
+        return respond(await question.asked(request.app.state.service, _in_address(request, model)))
 
     async def by_body(request: Request, given: model = None) -> Response:
         return respond(await question.asked(request.app.state.service, given or model.model_validate({})))
 
-    async def by_subscription(request: Request, given: Annotated[model, Query()]) -> Response:
+    async def by_subscription(request: Request) -> Response:
+        given = _in_address(request, model)
         return await subscribe(request, lambda: question.asked(request.app.state.service, given))
 
     about: dict[str, Any] = {"summary": model.__doc__, "tags": ["Questions"], "response_model": question.answer}
-    router.get(f"/{name}", operation_id=name, **about)(by_address)
+    fields = {"parameters": _described(model)}
+    router.get(f"/{name}", operation_id=name, openapi_extra=fields, **about)(by_address)
     router.post(f"/{name}", operation_id=f"{name}_by_post", **about)(by_body)
-    router.get(f"/subscribe/{name}", operation_id=f"subscribe_{name}", summary=model.__doc__, **STREAM)(by_subscription)
+    router.get(
+        f"/subscribe/{name}", operation_id=f"subscribe_{name}", summary=model.__doc__, openapi_extra=fields, **STREAM
+    )(by_subscription)
 
 
 for _name, _question in QUESTIONS.items():

@@ -38,16 +38,17 @@ async def subscribe(request: Request, ask: Ask) -> Response:
         raise Refusal(429, f"there are {most} subscribers, which is the limit. Close one, or raise --max-subscribers")
     state.subscribers += 1
     try:
-        version, first = state.service.version, await ask()
+        first = await ask()
     except BaseException:
         state.subscribers -= 1
         raise
-    return _Events(_answers(state.service, ask, version, first.body), headers={"X-Accel-Buffering": "no"})
+    return _Events(_answers(state.service, ask, first), headers={"X-Accel-Buffering": "no"})
 
 
-async def _answers(service: Service, ask: Ask, version: int, told: bytes) -> AsyncIterator[bytes]:
+async def _answers(service: Service, ask: Ask, told: Content) -> AsyncIterator[bytes]:
     """A client that is slow, or a question that is, skips to the newest answer, so nothing piles up."""
-    yield _event(version, told)
+    version = told.version
+    yield _event(told)
     while not service.is_closing:
         try:
             await asyncio.wait_for(service.after(version), _HEARTBEAT)
@@ -55,22 +56,22 @@ async def _answers(service: Service, ask: Ask, version: int, told: bytes) -> Asy
             yield b":\n\n"
         if service.version == version:
             continue
-        version = service.version
         # A client that leaves must not break off a worker's call halfway.
-        kind, body = await asyncio.shield(_attempt(ask))
-        if body != told and not _is_same(json.loads(body), json.loads(told)):
-            yield _event(version, told := body, kind)
+        kind, found = await asyncio.shield(_attempt(ask, service.version))
+        version = found.version
+        if found.body != told.body and not _is_same(json.loads(found.body), json.loads(told.body)):
+            yield _event(told := found, kind)
 
 
-async def _attempt(ask: Ask) -> tuple[str, bytes]:
+async def _attempt(ask: Ask, version: int) -> tuple[str, Content]:
     try:
-        return "", (await ask()).body
+        return "", await ask()
     except Refusal as refusal:
-        return "failure", as_content({"error": str(refusal)}).body
+        return "failure", as_content({"error": str(refusal)})._replace(version=version)
 
 
-def _event(version: int, body: bytes, kind: str = "") -> bytes:
-    return (f"event: {kind}\n" * bool(kind) + f"id: {version}\ndata: ").encode() + body + b"\n\n"
+def _event(content: Content, kind: str = "") -> bytes:
+    return (f"event: {kind}\n" * bool(kind) + f"id: {content.version}\ndata: ").encode() + content.body + b"\n\n"
 
 
 def _is_same(one: Any, other: Any) -> bool:

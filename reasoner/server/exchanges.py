@@ -2,7 +2,7 @@
 
 import re
 from typing import Annotated, Any
-from urllib.parse import quote
+from urllib.parse import parse_qs, quote
 
 from fastapi import Depends, Request, Response
 
@@ -46,3 +46,10 @@ async def text_of(request: Request) -> str:
     except UnicodeDecodeError as error:
         line = body.count(b"\n", 0, error.start) + 1
         raise Refusal(400, f"the body, line {line}: this is not UTF-8 text. Save it as UTF-8") from None
+
+
+def fields_of(encoded: str) -> dict[str, list[str]]:
+    try:
+        return parse_qs(encoded, errors="strict", max_num_fields=1000)
+    except ValueError:
+        raise Refusal(400, "the parameters must be percent-encoded UTF-8, and at most 1,000") from None

@@ -19,6 +19,7 @@ class Content(NamedTuple):
     body: bytes
     media: str = JSON
     notes: tuple[str, ...] = ()
+    version: int = 0  # of the knowledge base that gave it
 
 
 class Reply(NamedTuple):

@@ -1,13 +1,12 @@
 """The query operation of the SPARQL 1.1 Protocol."""
 
 from typing import Any
-from urllib.parse import parse_qs
 
 from fastapi import APIRouter, Request, Response
 
 from reasoner.server import jobs
 from reasoner.server.events import STREAM, subscribe
-from reasoner.server.exchanges import media_of, respond, text_of
+from reasoner.server.exchanges import fields_of, media_of, respond, text_of
 from reasoner.server.messages import Content
 from reasoner.server.service import Job
 from reasoner.server.settings import Refusal
@@ -42,13 +41,13 @@ async def _answer(request: Request, query: str, accept: str) -> Content:
 
 
 async def _query(request: Request) -> str:
-    fields, media = _fields(request.scope["query_string"].decode("latin-1")), media_of(request)
+    fields, media = fields_of(request.scope["query_string"].decode("latin-1")), media_of(request)
     if request.method == "POST":
         if media not in (_FORM, _DIRECT):
             cause = _NO_UPDATES if media == _UPDATE else f"a query is posted as {_DIRECT} or {_FORM}"
             raise Refusal(415, cause)
         text = await text_of(request)
-        for name, values in (_fields(text) if media == _FORM else {"query": [text]}).items():
+        for name, values in (fields_of(text) if media == _FORM else {"query": [text]}).items():
             fields.setdefault(name, []).extend(values)
     if "update" in fields:
         raise Refusal(400, _NO_UPDATES)
@@ -59,10 +58,3 @@ async def _query(request: Request) -> str:
     if len(queries := fields.get("query", [])) != 1:
         raise Refusal(400, f"a request has one parameter called query, and this has {len(queries)}")
     return queries[0]
-
-
-def _fields(encoded: str) -> dict[str, list[str]]:
-    try:
-        return parse_qs(encoded, errors="strict", max_num_fields=1000)
-    except ValueError:
-        raise Refusal(400, "the parameters must be percent-encoded UTF-8, and at most 1,000") from None

@@ -26,8 +26,7 @@ def _written(value: Any) -> str:
 
 def _sides(given: Any) -> Any:
     """In an address, they may be one parameter with commas."""
-    is_joined = isinstance(given, list) and len(given) == 1 and isinstance(given[0], str)
-    return given[0].split(",") if is_joined else given
+    return given.split(",") if isinstance(given, str) else given
 
 
 Texts = Annotated[list[str], BeforeValidator(_listed)]

@@ -115,9 +115,9 @@ class Service:
             if content := self._answers.get(key):  # another client asked the same meanwhile
                 return content
             reply = await self._call(worker, "read", job.function, arguments, job.reads_files)
-        content = reply.value._replace(notes=reply.notes)
+        content = reply.value._replace(notes=reply.notes, version=reply.version)
         if job.is_repeatable:
-            self._remember(key, content, reply.version)
+            self._remember(key, content)
         return content
 
     async def _answer_together(self, job: Job, worker: Worker) -> None:
@@ -128,14 +128,14 @@ class Service:
                 reply = await worker.call("read_together", job.together, list(waiting.values()), is_limited=True)
                 for key, content in zip(waiting, reply.value, strict=True):
                     if content:
-                        self._remember(key, content, reply.version)
+                        self._remember(key, content._replace(version=reply.version))
             await self._update(worker)
 
-    def _remember(self, key: bytes, content: Content, version: int) -> None:
+    def _remember(self, key: bytes, content: Content) -> None:
         def size(key: bytes, content: Content) -> int:
             return len(key) + len(content.body) + 300
 
-        if version != self.version or key in self._answers:
+        if content.version != self.version or key in self._answers:
             return
         self._answers[key] = content
         self._remembered += size(key, content)
