@@ -117,8 +117,10 @@ def what_ifs(page, server):
     expect(state(page, "mood(ada) = Calm")).to_have_text(f"{STATE}74.0%")
     expect(view.get_by_label("storm(ada)")).to_contain_text(f"storm {MARKUP} of {MARKUP}")
     storm, late = state(page, "storm(ada) = true"), state(page, "late(ada) = true")
+    place = late.bounding_box()
     late.click()
     expect(storm).to_have_text(f"true+49.2{percent(9 / 13)}")
+    assert late.bounding_box() == pytest.approx(place, abs=1)
     expect(view.locator(".whatifs")).to_contain_text("late(ada) = true")
     assert server.version == 0
     assert server.ask("storm(ada)")["true"] == pytest.approx(0.2)

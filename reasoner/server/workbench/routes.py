@@ -100,7 +100,9 @@ async def missions(service: Served) -> Response:
 
 
 @router.get("/workbench/timelines")
-async def timelines(service: Served, node: Annotated[list[str], Query(min_length=1, max_length=50)], until: schemas.Step) -> Response:
+async def timelines(
+    service: Served, node: Annotated[list[str], Query(min_length=1, max_length=50)], until: schemas.Step
+) -> Response:
     return respond(await service.read(Job(fleet.timelines), series=node, until=until))
 
 

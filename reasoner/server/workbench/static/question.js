@@ -27,7 +27,9 @@ export class QuestionBar {
   list = h("div.completions", { hidden: true });
   chips = h("div.whatifs", { hidden: true });
 
-  constructor() {
+  /** A `hint` holds the place of the what-ifs while there are none, so that trying one moves nothing. */
+  constructor(hint) {
+    this.hint = hint;
     const onsubmit = (event) => (event.preventDefault(), this.ask(this.input.value));
     const field = h("div.field", { onkeydown: (event) => this.onKey(event) }, this.input, this.list);
     field.addEventListener("focusout", ({ relatedTarget }) => field.contains(relatedTarget) || this.close());
@@ -50,14 +52,10 @@ export class QuestionBar {
       parameters.getAll(kind).map((text) => chip(kind, text, parameters)),
     );
     const clear = h("button", { "data-key": "clear", onclick: () => go({ if: [], do: [], as_of: [] }) }, "Clear all");
-    refill(
-      this.chips,
-      h("strong", {}, "What if"),
-      chips,
-      h("span.note", {}, "Stored findings are not changed."),
-      clear,
-    );
-    this.chips.hidden = !chips.length;
+    const tried = [chips, h("span.note", {}, "Stored findings are not changed."), clear];
+    refill(this.chips, h("strong", {}, "What if"), chips.length ? tried : h("span.note", {}, this.hint));
+    this.chips.classList.toggle("idle", !chips.length);
+    this.chips.hidden = !chips.length && !this.hint;
     return node;
   }
 

@@ -97,7 +97,6 @@ export class Viewport {
 
   onPress(press) {
     if (press.button) return;
-    this.isMoved = true; // what is under the pointer stays there, even if the window then changes size
     const { x, y } = this;
     const dragging = new AbortController();
     const move = (event) => {

@@ -2,9 +2,9 @@
 
 import { addressOf, changed } from "../address.js";
 import { Chart, COLOURS, INK, inert } from "../charts.js";
-import { h, refill } from "../dom.js";
+import { fill, h, refill } from "../dom.js";
 import { count, figure, percent, points } from "../format.js";
-import { card, heading, meter, note, table, tile, tiles, warning } from "../parts.js";
+import { card, choice, heading, meter, note, table, tile, tiles, warning } from "../parts.js";
 import { QuestionBar, whatIfs } from "../question.js";
 import { post } from "../server.js";
 
@@ -37,22 +37,27 @@ function conflict({ impacts, conflict: bits, has_conflict: hasConflict }) {
   );
 }
 
+/** Findings that repeat each other each add little to the rest, so they can be ranked by their effect alone too. */
 function findings({ impacts, prior }) {
-  const moving = impacts.filter((one) => Math.max(Math.abs(one.change), Math.abs(one.alone - prior)) > NEGLIGIBLE);
-  const largest = moving.reduce((most, one) => Math.max(most, Math.abs(one.change)), NEGLIGIBLE);
-  const columns = [
-    ["Finding", (one) => nodeLink(one.variable, one.finding)],
-    [
-      "Change, points",
-      (one) => meter(Math.abs(one.change) / largest, points(one.change) || "0.0", one.change > 0 ? "up" : "down"),
-    ],
-    ["Without it", (one) => percent(one.without), "number"],
-    ["It alone", (one) => percent(one.alone), "number"],
-  ];
-  return card(
-    "The findings that moved it",
-    moving.length ? table(columns, moving, 8) : note("No finding bears on it."),
-  );
+  const effects = { last: (one) => one.change, alone: (one) => one.alone - prior };
+  const moving = impacts.filter((one) => Object.values(effects).some((effect) => Math.abs(effect(one)) > NEGLIGIBLE));
+  const list = h("div");
+  function rank(how) {
+    const [effect, size] = [effects[how], (one) => Math.abs(effects[how](one))];
+    const rows = moving.toSorted((one, other) => size(other) - size(one));
+    const bar = (one) =>
+      meter(size(one) / (size(rows[0]) || 1), points(effect(one)) || "0.0", effect(one) > 0 ? "up" : "down");
+    const columns = [
+      ["Finding", (one) => nodeLink(one.variable, one.finding)],
+      ["Change, points", bar],
+      ["Without it", (one) => percent(one.without), "number"],
+      ["It alone", (one) => percent(one.alone), "number"],
+    ];
+    fill(list, rows.length ? table(columns, rows, 8) : note("No finding bears on it."));
+  }
+  rank("last");
+  const ranking = moving.length > 1 && choice("Effect", { last: "Given the others", alone: "Alone" }, "last", rank);
+  return card("", h("div.row.spread", {}, h("h2", {}, "The findings that moved it"), ranking), list);
 }
 
 function worth({ worth_observing: rows }) {

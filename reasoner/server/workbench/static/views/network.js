@@ -108,7 +108,7 @@ function caption({ layout, error }) {
 }
 
 function create() {
-  const bar = new QuestionBar();
+  const bar = new QuestionBar("Click a state to suppose it.");
   const viewport = new Viewport("Network", { takesWheel: true });
   const [summary, legend] = [h("div.summary", { role: "status" }), h("div.row.spread.note")];
   const sizes = h(
