@@ -1,6 +1,5 @@
 """PR-OWL theories of our own: the interface, the side files, the export and the refusals."""
 
-import json
 import warnings
 from math import comb
 
@@ -98,8 +97,7 @@ def test_a_long_run_of_any_branches_stays_exact(tmp_path):
 def test_the_commands_work_and_the_export_gives_the_same_answers(files, tmp_path):
     out = tmp_path / "patrol.ttl"
     assert command("export", *files, "-o", out).returncode == 0
-    asked = command("ask", out, "-q", "Alert(Cutter, T1)", "-e", "Area(Cutter) = Bay", "--format", "json")
-    assert json.loads(asked.stdout)["answers"][0]["posterior"]["High"] == pytest.approx(SECOND)
+    assert high(reasoner.load(out), findings="Area(Cutter) = Bay") == pytest.approx(SECOND)
     assert "if Traffic(Area(?c)) = Busy then" in out.read_text()
     assert "give no others" in command("export", *files, "-o", out, "-e", "Own(Dhow) = true").stderr
 
@@ -107,7 +105,7 @@ def test_the_commands_work_and_the_export_gives_the_same_answers(files, tmp_path
 @pytest.mark.skipif(not owlapi.is_installed(), reason="the OWL API is not installed")
 def test_the_export_is_owl_2_dl(tmp_path):
     theory, out = patrol(KNOWN | {("Alert", "Cutter", "T0"): "High"}), tmp_path / "patrol.ttl"
-    out.write_text(reasoner.load(*theory.save(tmp_path)).translation)
+    out.write_text(reasoner.load(*theory.save(tmp_path, "2")).translation)
     with owlapi.OwlApi() as java:
         java.request("map", "https://w3id.org/maritime-reasoner/mebn", shipped()["mebn"])
         assert java.request("profile", out) == []
@@ -222,6 +220,13 @@ def test_a_faulty_script_is_refused_with_its_place(script, message, tmp_path):
     (fault,) = reasoner.check(*patrol(Hostile=script).save(tmp_path)).faults
     assert "patrol.owl: MFrag Contacts, node Hostile, script line " in fault
     assert message in fault
+
+
+def test_a_node_without_states_is_refused(tmp_path):
+    theory = patrol()
+    theory.nodes["Alert"].states = []
+    (fault,) = reasoner.check(*theory.save(tmp_path)).faults
+    assert "node Alert: it has no states" in fault
 
 
 def test_only_what_needs_a_refused_node_is_refused(tmp_path):
@@ -363,6 +368,8 @@ def test_version_2_keeps_other_names_and_says_what_it_leaves_out(tmp_path):
         assert part in notes
     assert kb.ask("Area(Dhow)")["Bay"] == kb.ask("Area(Boat)")["Bay"] == 1
     assert "mebn#MFrag" not in kb.translation
+    with pytest.raises(ModelError, match="FindingThatNeedsItsNodesName"):
+        kb.add(":Dhow :hasOwn true .")
     ontology.write_text(ontology.read_text() + ":Ship owl:disjointWith :Zone . :Skiff a :Zone .")
     with pytest.raises(ModelError, match="both a Ship and a Zone"):
         reasoner.load(ubf)

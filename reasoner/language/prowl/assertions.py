@@ -11,18 +11,17 @@ from reasoner.model.errors import Faults, listing, suggest
 
 
 def read_assertions(dialect: Version2, theory: MTheory, faults: Faults) -> None:
-    linked = set()
     for resident in dialect.residents:
         node = theory.nodes[name_of(resident)]
         with suppress(Refusal):  # the node has its own refusal, as these are the parts that its states come from
             variable = dialect.random_variable(resident)
             for link in dialect.addresses(variable, "definesUncertaintyOf"):
-                linked.add(link)
+                theory.links[link] = node.is_boolean and len(node.arguments) != 2
                 for *entities, state in _findings(dialect, theory, node, link, _roles(dialect, variable, node)):
                     with faults.collect():
                         place = f"{theory.source}, the assertion on {plain(link)} about {listing(entities)}"
                         theory.add_finding(node.name, entities, state, place)
-    _keep_facts(dialect, theory, linked)
+    _keep_facts(dialect, theory)
 
 
 def _roles(dialect: Version2, variable: str, node: Node) -> list[tuple[str, bool]]:
@@ -79,9 +78,9 @@ def _denials(dialect: Version2, link: str) -> list[tuple[str, ...]]:
     return found
 
 
-def _keep_facts(dialect: Version2, theory: MTheory, linked: set[str]) -> None:
+def _keep_facts(dialect: Version2, theory: MTheory) -> None:
     """What else the ontology says of its entities stays, for SPARQL. What may be meant as a finding gets a note."""
-    graph, declared = dialect.graph, dialect.vocabulary.declared_properties
+    graph, declared, linked = dialect.graph, dialect.vocabulary.declared_properties, theory.links.keys()
     entities = {theory.terms[name] for members in theory.members.values() for name in members}
     theory.aliases = {alias: entity for alias, entity in graph.aliases.items() if entity in entities and is_iri(alias)}
     for link in sorted(filter(is_users, {*declared, *graph.matches("?s ?x ?o")} - linked)):

@@ -15,6 +15,7 @@ UPPER = "http://www.pr-owl.org/pr-owl"
 _OPERATORS = {"and": 2, "or": 2, "not": 1, "implies": 2, "iff": 2, "equalto": 2}
 _DEPTH = 12
 _EDITORS_LABEL = re.compile("(RX|DMFrag)[0-9]+")
+_UPPER_ABSURD = re.compile(f"<{UPPER}2.*#Absurd>")  # the upper ontology entails it of every variable
 _FINDING_MFRAGS = ("Finding_MFrag", "FindingMFrag")
 
 
@@ -261,7 +262,9 @@ class Version2(Dialect):
 
     def states(self, resident: str) -> tuple[list[str], str]:
         variable = self.random_variable(resident)
-        values = self.addresses(variable, "hasPossibleValues")
+        values = [
+            value for value in self.addresses(variable, "hasPossibleValues") if not _UPPER_ABSURD.fullmatch(value)
+        ]
         if self.is_a(variable, "BooleanRandomVariable") or values == [f"<{XSD}boolean>"]:
             return list(BOOLEAN), ""
         if len(values) == 1 and values[0] in self.types.values():

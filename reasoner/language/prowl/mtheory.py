@@ -90,6 +90,7 @@ class MTheory:
     terms: dict[str, str] = field(default_factory=dict)
     orders: dict[str, list[str]] = field(default_factory=dict)
     findings: dict[tuple[str, ...], Finding] = field(default_factory=dict)  # by node and entities
+    links: dict[str, bool] = field(default_factory=dict)  # the findings' properties, and whether each takes literals
     aliases: dict[str, str] = field(default_factory=dict)  # from the other IRIs of the entities
     facts: list[tuple[str, ...]] = field(default_factory=list)  # other triples about the entities
     notes: list[str] = field(default_factory=list)

@@ -29,6 +29,7 @@ class Translator:
     def __init__(self, theory: MTheory, spelling: Spelling, fragment: MFrag, node: Node) -> None:
         self._theory, self._spelling, self._fragment, self._node = theory, spelling, fragment, node
         self._states = theory.states(node.name)
+        self._tests_a_variable = False
         self.remarks: dict[str, int] = {}
 
     def residents(self) -> list[Resident]:
@@ -70,7 +71,9 @@ class Translator:
             return
         scope.assign(block)
         for branch in block.branches:
-            if not Condition(branch, self._parents(None)).names_a_variable:
+            condition = Condition(branch, self._parents(None))
+            self._tests_a_variable |= bool(condition.variables)
+            if not condition.names_a_variable:
                 names = listing(branch.varset, "or")
                 self.remarks.setdefault(f"the MFrag has no variable {names}, so a condition sees no parent", branch.at)
             self._check(branch.block, _within(scope, branch, lambda: Sum.of("count")))
@@ -84,9 +87,7 @@ class Translator:
 
     def _default(self, script: Block, parents: Parents) -> str:
         """For a node without parents: the last `else`, unless a condition tests an ordinary variable."""
-        branches = (part for part in script.walk() if isinstance(part, Branch))
-        runs = any(Condition(branch, parents).variables for branch in branches)
-        return self._distribution(script, parents, runs)
+        return self._distribution(script, parents, self._tests_a_variable)
 
     def _case(self, script: Block, case: Case) -> Resident:
         parents = self._parents(case)

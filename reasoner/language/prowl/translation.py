@@ -9,8 +9,9 @@ from typing import NamedTuple
 from urllib.parse import quote
 
 from reasoner.graph.sparql import line_and_column
-from reasoner.graph.terms import MEBN, PREFIXES, is_literal, literal
+from reasoner.graph.terms import MEBN, PREFIXES, is_literal, literal, plain
 from reasoner.language.known import PR_OWL
+from reasoner.language.prowl.dialects import is_users
 from reasoner.language.prowl.mtheory import BOOLEAN, Finding, MFrag, MTheory, Node, Refusal
 from reasoner.language.prowl.names import Spelling
 from reasoner.language.prowl.residents import Resident, Translator
@@ -144,7 +145,7 @@ class Writer:
         for earlier, later in (pair for order in theory.orders.values() for pair in pairwise(order)):
             yield f"{term(later)} {term(self._spelling.previous)} {term(earlier)} ."
         for link, is_data in {link: is_literal(value) for _, link, value in theory.facts}.items():
-            yield f"{link} a owl:{'Datatype' if is_data else 'Object'}Property ."
+            yield f"{_declared(link, is_data)} ."
         yield from (f"{' '.join(triple)} ." for triple in theory.facts)
         yield from (
             f"{alias} a owl:NamedIndividual ; owl:sameAs {entity} ." for alias, entity in theory.aliases.items()
@@ -156,6 +157,15 @@ class Writer:
             yield _OBSERVATIONS
             yield from (f"{self._term(name)} a owl:NamedIndividual ." for name in observed)
         yield from map(self._finding, findings)
+        yield from self._retired()
+
+    def _retired(self) -> Iterator[str]:
+        """An assertion on a linked property that came after the translation would otherwise pass for a mere fact."""
+        theory = self._theory
+        if links := sorted(link for link in theory.links if is_users(link) and plain(link) not in theory.nodes):
+            kind = self._term(self._spelling.fresh("FindingThatNeedsItsNodesName"))
+            yield f"{kind} a owl:Class ; rdfs:subClassOf owl:Nothing ."
+            yield from (f"{_declared(link, theory.links[link])} ; rdfs:domain {kind} ." for link in links)
 
     def _finding(self, finding: Finding) -> str:
         node, state, entities = self._term(finding.node), self._term(finding.state), map(self._term, finding.entities)
@@ -164,6 +174,10 @@ class Writer:
         links = zip(("sosa:hasFeatureOfInterest", "mebn:entity2", "mebn:entity3"), entities, strict=False)
         about = "".join(f"{link} {entity} ; " for link, entity in links)
         return f"[] a sosa:Observation ; sosa:observedProperty {node} ; {about}sosa:hasResult {state} ."
+
+
+def _declared(link: str, is_data: bool) -> str:
+    return f"{link} a owl:{'Datatype' if is_data else 'Object'}Property"
 
 
 def _long(*lines: str) -> str:
