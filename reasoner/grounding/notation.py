@@ -60,7 +60,7 @@ class Notation:
             return self._world.theory.inputs[term]
         if not self._random.get(name, prefixes) and vocabulary.properties.get(name, prefixes):
             raise UnknownName(f"{name} is a fact, not a random property: no MFrag defines it")
-        return self._world.theory.variables[self._random.find(name, prefixes)]
+        return self._world.theory.variables[self._random.find(name, prefixes, loose=self._world.theory.ignores_case)]
 
     def nodes(self, text: str, as_of: int | None = None) -> Nodes:
         try:
@@ -92,7 +92,8 @@ class Notation:
         return Nodes(variable, entities, key_of(self._world.subjects(entities, count), at), steps, seconds)
 
     def _entity(self, name: str) -> str:
-        return self._world.vocabulary.entities.find(name, self._world.graph.prefixes)
+        world = self._world
+        return world.vocabulary.entities.find(name, world.graph.prefixes, loose=world.theory.ignores_case)
 
     def _when(self, text: str, as_of: int | None) -> tuple[Floats | None, Floats | None]:
         if _TIMESTAMP.match(text):

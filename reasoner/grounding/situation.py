@@ -1,5 +1,6 @@
 """The ground network and the evidence for a question, reusing all that earlier questions grounded."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
@@ -8,7 +9,7 @@ import numpy as np
 from reasoner.engine.inference import Settings
 from reasoner.grounding.findings import Findings
 from reasoner.grounding.grounder import Grounder
-from reasoner.grounding.known import reveal
+from reasoner.grounding.known import reveal, unproved
 from reasoner.grounding.world import Stale
 from reasoner.language.theory import Variable
 from reasoner.model.arrays import Floats, Growing, Ints
@@ -19,6 +20,7 @@ from reasoner.model.errors import (
     ModelError,
     QueryError,
     ReasonerError,
+    ReasonerWarning,
     TooLargeError,
     listing,
 )
@@ -138,6 +140,8 @@ class Situation:
         if not engine.possible(evidence, changed):
             raise self._contradiction(cache, engine.conflict(evidence, changed), as_of, do)
         cache.is_possible |= as_of is None and not do and len(self.findings) == self.kept
+        for note in unproved(self.findings, self.kept):
+            warnings.warn(note, ReasonerWarning, stacklevel=2)
         return Case(cache.grounder, evidence, nodes)
 
     def _reveal(self, as_of: int | None = None, do: Sequence[Intervention] = ()) -> None:
