@@ -315,19 +315,22 @@ def test_the_theory_is_needed():
 
 @pytest.fixture
 def coast(tmp_path):
-    """A current of 0.5 m/s toward land, which lies east of 0.2 degrees, for the whole of the day."""
+    """A current of 0.5 m/s toward land, which lies east of 0.2 degrees and has a lagoon at 0.25."""
     import xarray
 
     axis, times = np.linspace(-0.5, 0.5, 101), np.array(["2026-03-02T00", "2026-03-02T12"], "datetime64[ns]")
-    east, dimensions = np.broadcast_to(np.where(axis > 0.205, np.nan, 0.5), (2, 101, 101)), ("time", "lat", "lon")
+    is_land = (axis > 0.205) & (abs(axis - 0.25) > 0.015)
+    east, dimensions = np.broadcast_to(np.where(is_land, np.nan, 0.5), (2, 101, 101)), ("time", "lat", "lon")
     flows = {"uo": (dimensions, east, {"units": "m/s"}), "vo": (dimensions, 0 * east, {"units": "m/s"})}
     xarray.Dataset(flows, {"time": times, "lat": axis, "lon": axis}).to_netcdf(tmp_path / "coast.nc")
     return MISSION + BOAT + WIDTH + f':log a mar:SearchObject . :loss search:currentFile "{tmp_path / "coast.nc"}" .'
 
 
-def test_what_strands_stays_and_a_vessel_keeps_off_the_land(coast):
-    harbour = ":boat mar:latitude 0.05 ; mar:longitude 0.22 ."
-    result = planned(coast, harbour, datum(longitude=0.14), pattern="free")
+@pytest.mark.parametrize(("berth", "pattern"), [(0.23, "free"), (0.25, "parallel")])
+def test_what_strands_stays_and_a_vessel_keeps_off_the_land(coast, berth, pattern):
+    harbour = f":boat mar:latitude 0.05 ; mar:longitude {berth} ."
+    result = planned(coast, harbour, datum(longitude=0.14), pattern=pattern)
+    assert result.assignments[0].times[0] - result.start == pytest.approx((berth - 0.2) * 6 * 3600, abs=100)
     assert result.stranded == pytest.approx(0.5, abs=0.07)
     assert result.assignments[0].longitudes.max() < 0.205 + result.cell / 111_319
     assert result.success > 0.2
@@ -338,6 +341,7 @@ def test_what_strands_stays_and_a_vessel_keeps_off_the_land(coast):
     [
         (datum(longitude=0.3), {}, "the datum fix, at latitude 0.0000 and longitude 0.3000, is on land"),
         (datum(latitude=0.55), {}, "the datum fix, .* is outside the forcing: .*coast.nc covers"),
+        (datum() + ":boat mar:latitude 0 ; mar:longitude 0.45 ; mar:endurance 4 .", {}, "boat is 2. km from the"),
         (datum(latitude=5), {}, "coast.nc: the area .* is outside the data"),
         (datum(latitude=0.48), {}, r"does not cover the case: \d+.\d% of the probability"),
         (datum(), {"at": "2026-03-02T11:00Z"}, "coast.nc .*2026-03-02T13:00"),

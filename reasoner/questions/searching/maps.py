@@ -255,4 +255,12 @@ def _curves(page: Page, stages: Sequence["SearchPlan"], left: float, top: float,
         page.text(first + 2, y - 6, f"bound {bound:.1%}", 7, FAINT)
         points = placed(stage.times, success)
         page.stroke(points, _SEARCHERS[-1], 1.8)
-        page.text(points[-1][0] - 2, points[-1][1] + 12, f"{success[-1]:.1%}", 8, _SEARCHERS[-1], align=1, bold=True)
+        page.text(
+            points[-1][0] - 2,
+            min(points[-1][1] + 12, top + height - 8),
+            f"{success[-1]:.1%}",
+            8,
+            _SEARCHERS[-1],
+            align=1,
+            bold=True,
+        )

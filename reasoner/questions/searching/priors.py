@@ -57,16 +57,17 @@ def forcing_for(case: Case, times: Sequence[float]) -> Forcing:
         forcing = Forcing(shore=case.weather.shore(bounds))
     else:
         span = [*times, *(time for datum in moving for time in datum.period)]
-        if max(span) - min(span) > MOST_DAYS * 24 * HOUR:
-            dates = f"from {format_time(round(min(span)))} to {format_time(round(max(span)))}"
+        first, last = math.floor(min(span)), math.ceil(max(span))
+        if last - first > MOST_DAYS * 24 * HOUR:
+            dates = f"from {format_time(first)} to {format_time(last)}"
             raise TooLargeError(f"the drift would run {dates}, and the limit is {MOST_DAYS} days. Check the dates")
         objects = [case.objects[datum.sought] for datum in moving]
         for sought in objects:
             if case.weather.has("wind") and not sought.leeway:
                 cause = "there is wind, so it needs a downwindLeeway, even if of 0, or a kind such as LifeRaft"
                 raise InputError(f"{sought.iri.name}: {cause}")
-        reach = bounds.padded(_FASTEST_DRIFT * (max(span) - min(span)))
-        forcing = case.weather.forcing(reach, min(span), max(span), any(sought.leeway for sought in objects))
+        reach = bounds.padded(_FASTEST_DRIFT * (last - first))
+        forcing = case.weather.forcing(reach, first, last, any(sought.leeway for sought in objects))
     for datum in case.datums:
         latitude, longitude = map(float, case.frame.degrees(datum.centre))
         state = _states(case, forcing, datum, datum.centre)

@@ -1,6 +1,7 @@
 """Planning the next stage of a case."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 
@@ -14,7 +15,8 @@ from reasoner.questions.searching.case import Case, Unit, read_case
 from reasoner.questions.searching.datums import Prior
 from reasoner.questions.searching.facts import HOUR
 from reasoner.questions.searching.misses import Updated, hypotheses, pass_of, update
-from reasoner.questions.searching.planning import Grid, Problem, Searcher, plan, success_curve
+from reasoner.questions.searching.planning import Belief, Grid, Problem, Searcher, plan, success_curve
+from reasoner.questions.searching.planning.routes import waters
 from reasoner.questions.searching.priors import Particles, Still
 from reasoner.questions.searching.result import SearchPlan
 from reasoner.questions.searching.sweeps import Pass, Worlds, infer_worlds
@@ -26,6 +28,8 @@ _SCOUTS = 2_000
 _ACROSS_STILL, _ACROSS_DRIFTING = 200, 80  # the usual number of cells across a belief that is many sweeps wide
 _IN_SPREAD = 3  # cells, so that a tight datum is not lost in one of them
 _MOST_CELLS, _MOST_ACROSS = 250_000, 2_000  # unless the case states their size
+_HARBOUR = 15_000.0  # metres: about how far a coarse model of the current keeps off the coast
+_POND = 0.01  # of the belief: water that holds less is not where the search is
 _PLANNING, _SCORING, _SCOUTING = range(3)
 
 
@@ -108,9 +112,10 @@ class _Stage:
         worlds = self._affordable(prior.size)
         known = update(case, prior, worlds, self.passes, self.cell)
         belief, blocked = prior.belief(known.mass, self.period, grid), priors.land(case, forcing, grid.centres())
-        searchers = tuple(self._searchers(known, grid, blocked))
+        blocked = blocked.reshape(grid.shape)
+        searchers = tuple(self._searchers(known, belief, blocked))
         patterns = [unit.pattern for unit in self.seconds]
-        found = plan(Problem(belief, searchers, blocked.reshape(grid.shape)), pattern=patterns)
+        found = plan(Problem(belief, searchers, blocked), pattern=patterns)
         if self.is_drifting:
             # Tracks fit the chance gaps and clumps among their own particles, so fresh ones judge them.
             prior = Particles(case, forcing, times, self.count, _SCORING)
@@ -132,33 +137,42 @@ class _Stage:
             return self.worlds
         return self.worlds.thinned(max(most // len(self.case.objects), 1), np.random.default_rng(self.seed))
 
-    def _searchers(self, known: Updated, grid: Grid, blocked: Flags) -> list[Searcher]:
-        return [
-            Searcher(
+    def _searchers(self, known: Updated, belief: Belief, blocked: Flags) -> Iterator[Searcher]:
+        for (unit, seconds), widths in zip(self.seconds.items(), known.widths.T, strict=True):
+            start, lead = None, 0.0
+            if unit.start is not None:
+                x, y = _afloat(unit, unit.start, belief, self.case.start, blocked).tolist()
+                start, lead = (x, y), min(math.dist((x, y), unit.start) / unit.speed, seconds / 3)
+            yield Searcher(
                 unit.iri.name,
                 unit.speed,
-                seconds,
+                seconds - lead * (1 + unit.returns),
                 widths,
-                start_time=self.case.start + unit.delay,
-                start=_afloat(unit, grid, blocked),
+                start_time=self.case.start + unit.delay + lead,
+                start=start,
                 returns=unit.returns,
                 hourly_cost=unit.hourly_cost or 0.0,
                 surface=not unit.is_airborne,
                 waypoints=unit.waypoints,
             )
-            for (unit, seconds), widths in zip(self.seconds.items(), known.widths.T, strict=True)
-        ]
 
 
-def _afloat(unit: Unit, grid: Grid, blocked: Flags) -> tuple[float, float] | None:
-    """A harbour is often land on the grid, so a vessel there starts from the nearest cell of water."""
-    if unit.start is None:
-        return None
-    start, cell = unit.start, grid.index(unit.start)
-    if not unit.is_airborne and cell >= 0 and blocked[cell]:
-        water = grid.centres(np.flatnonzero(~blocked))
-        start = water[np.hypot(*(water - start).T).argmin()]
-    return float(start[0]), float(start[1])
+def _afloat(unit: Unit, start: Floats, belief: Belief, time: float, blocked: Flags) -> Floats:
+    """On the grid a harbour is often land, or a pond. A vessel there starts from the nearest water of the search."""
+    if unit.is_airborne or not blocked.any():
+        return start
+    grid, density = belief.grid, belief.density(time)
+    if not blocked.flat[grid.index(start)] and density[waters(blocked, grid.scaled(start))].sum() > _POND:
+        return start
+    likeliest = grid.centres(np.array(np.where(blocked, -1, density).argmax()))
+    water = grid.centres(np.flatnonzero(waters(blocked, grid.scaled(likeliest))))
+    nearest = water[np.hypot(*(water - start).T).argmin()]
+    if (gap := math.dist(nearest, start)) > _HARBOUR + grid.cell:
+        raise InputError(
+            f"{unit.iri.name} is {gap / 1000:.0f} km from the waters of the search, and the case's files show no way "
+            "there. Give it a position in those waters, and a startDelay for the passage"
+        )
+    return nearest
 
 
 def _allowances(case: Case, centre: Floats, widths: dict[Unit, float]) -> dict[Unit, float]:
