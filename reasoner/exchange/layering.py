@@ -36,8 +36,17 @@ class Layout:
     bands: dict[int, tuple[float, float]]
 
 
-def lay_out(sizes: Sequence[Point], arcs: Sequence[Arc], steps: Sequence[int | None], bundled: bool = True) -> Layout:
-    """Of several layouts, the one that is best on a page. Steps have bands unless an arc runs back in time."""
+def lay_out(
+    sizes: Sequence[Point],
+    arcs: Sequence[Arc],
+    steps: Sequence[int | None],
+    bundled: bool = True,
+    screen: Point | None = None,
+) -> Layout:
+    """Of several layouts, the one that is best on a page, or on a `screen` of some size.
+
+    Steps have bands unless an arc runs back in time.
+    """
     ranks, steps = _ranks(arcs, steps)
     widest, root = max(Counter(ranks).values()), math.sqrt(len(sizes))
     tried = []
@@ -50,6 +59,8 @@ def lay_out(sizes: Sequence[Point], arcs: Sequence[Arc], steps: Sequence[int | N
             layout = _placed(layers, sizes, steps, is_downward)
             # How much it must shrink to fit a page, upright or on its side. People expect causes on top.
             shrink = max(min(layout.size) / 500, max(layout.size) / 720, 1)
+            if screen:
+                shrink = max(layout.size[0] / screen[0], layout.size[1] / screen[1], 1)
             tried.append((shrink * clutter * (1 if is_downward else 1.1), layout))
     if not tried:
         raise TooLargeError(

@@ -9,7 +9,7 @@ from reasoner.exchange.layering import Arc, Point, lay_out
 def diagram(
     boxes: Sequence[dict[str, Any]], sizes: Sequence[Point], arcs: Sequence[Arc], steps: Sequence[int | None]
 ) -> dict[str, Any]:
-    layout = lay_out(sizes, arcs, steps)
+    layout = lay_out(sizes, arcs, steps, screen=(1150, 620))
     return {
         "size": layout.size,
         "isDownward": layout.is_downward,
