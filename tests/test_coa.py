@@ -165,6 +165,32 @@ def test_a_finding_makes_a_root_a_circumstance_and_pins_an_action():
     assert by_plan(courses) == pytest.approx({"A": 0.25, "AC": cast(0.5, [-0.5, 0.2])})
 
 
+def test_a_root_with_a_baseline_is_uncertain_unless_every_root_has_one():
+    arcs = "o,O,0.6,0\nstorm,O,-0.5,0"
+    courses = questions.coa(net(arcs, "event,baseline\nstorm,0.2"))
+    assert (courses.actions, courses.best.probability) == (["o"], pytest.approx(0.8 * 0.8 + 0.2 * 0.6))
+    assert "left to chance or observed: storm" in render(courses, Format.TABLE)
+    assert questions.coa(net(arcs, "event,baseline\nstorm,0.1\no,0.1")).actions == ["o", "storm"]
+
+
+@pytest.mark.parametrize(
+    ("arcs", "events"),
+    [
+        ("cause,effect,h,g\nA,O,60%,-1 %", "node,baseline\nO,30%"),
+        ("Cause;Effect;h [%];g (%)\nA;O;60,0;-1", "Baselines\n\nEffect;Baseline\nO;0,3"),
+    ],
+)
+def test_percentages_and_other_words_for_event_are_read(write, arcs, events):
+    courses = questions.coa([write("arcs.csv", arcs), write("events.csv", events)], threshold=0)
+    assert by_plan(courses) == pytest.approx({"A": cast(0.3, [0.6]), "": cast(0.3, [-0.01])})
+
+
+def test_a_prohibitive_cost_does_not_loosen_the_budget():
+    tables = net("A,O,0.6,0\nB,O,0.3,0\nC,O,0.9,0", "action,cost\nA,1\nB,1\nC,1e12")
+    assert questions.coa(tables, budget=1).best.actions == ["A"]
+    assert [plan.cost for plan in questions.coa(tables, front=True).front] == [0, 1, 2, 1e12, 1e12 + 1, 1e12 + 2]
+
+
 NAMES = [
     "t",
     "A",
@@ -241,7 +267,11 @@ def test_robustness_matches_a_closed_form(monkeypatch):
         ("A,O,0.5,0\nA,O,0.2,0", "", {}, "line 3.* repeats .*line 2"),
         ("A,Storm,0.5,0\nstorm,O,0.2,0", "", {}, "line 3: 'storm' differs from 'Storm'"),
         ("A,Outcome,0.5,0", "", {"goal": "Outcom"}, "goal Outcom is not an event .*did you mean Outcome"),
-        ("A,O,0.5,0", "", {"goal": "A"}, "A is an action"),
+        ("A,m,0.5,0\nM,O,0.2,0", "", {}, "line 3: 'M' differs from 'm'"),
+        ("A,o,0.5,0\nB,O,0.2,0", "", {"goal": "O"}, "line 3: 'O' differs from 'o'"),
+        ("A,M1,0.5,0\nM1,O,0.2,0\nM 1,O,0.2,0", "", {}, "line 4: 'M 1' differs from 'M1'"),
+        ("A,O,0.5,0", "", {"goal": "A"}, "line 2: A is an action"),
+        ("A,O,0.5,0\nB,O,0.5,0", "event,kind\nB,effect", {}, "line 2: no arc leads to B"),
         ("A,O,0.5,0\nA,P,0.5,0", "", {}, "name the goal .* O or P"),
         ("tow,O,0.5,0", "event,cost\ntoww,1", {}, "events.csv, line 2: toww is in no arc; did you mean tow"),
         ("A,O,0.5,0", "event,cost\nA,-1", {}, "line 2, column cost"),

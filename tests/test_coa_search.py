@@ -9,7 +9,7 @@ import pytest
 from influence_oracle import random_case
 
 from reasoner import ReasonerError, load, questions
-from reasoner.engine import optimum, stages
+from reasoner.engine import optimum, sketch, stages
 
 SEEDS = range(*map(int, os.environ.get("COA_SEEDS", "0:30").split(":")))
 close = lambda value: pytest.approx(value, abs=1e-9)  # noqa: E731
@@ -21,6 +21,7 @@ def tables(request, monkeypatch):
     if request.param == "cut tables":
         for name, value in {"_FIRST_TABLES": 1, "_SHARES": 2**22, "_FIRST_TRY": 100, "_PATIENCE": 0}.items():
             monkeypatch.setattr(optimum, name, value)
+        monkeypatch.setattr(stages, "_BLOCK", 2)
 
 
 def ask(case, **options):
@@ -95,7 +96,7 @@ def test_schedules_agree_with_enumeration(seed, tables):
     assert courses.evaluate(starts).value == close(value)
 
 
-def layered(widths, seed):
+def layered(widths, seed, **settings):
     rng, rows = np.random.default_rng(seed), []
     layers = [[f"n{layer}_{i}" for i in range(width)] for layer, width in enumerate(widths)] + [["O"]]
     for above, below in itertools.pairwise(layers):
@@ -103,7 +104,7 @@ def layered(widths, seed):
         for effect, _ in itertools.product(below, range(min(4, len(above)))):
             rows.append((next(causes), effect, *rng.uniform(-0.9, 0.9, 2).round(2)))
     costs = pd.DataFrame({"event": layers[0], "cost": rng.integers(1, 9, widths[0])})
-    return load("influence", pd.DataFrame(rows, columns=["cause", "effect", "h", "g"]), costs)
+    return load("influence", pd.DataFrame(rows, columns=["cause", "effect", "h", "g"]), costs, **settings)
 
 
 @pytest.mark.parametrize("options", [{}, {"budget": 20}, {"findings": {"n1_0": True, "n2_1": False}}], ids=str)
@@ -127,10 +128,36 @@ def test_forty_actions_are_proved_and_a_search_cut_short_brackets_the_optimum(mo
     assert cut.evaluate(cut.best.actions).value == close(cut.best.value)
 
 
-def test_a_net_too_tangled_for_bounds_is_climbed_and_nothing_is_claimed(monkeypatch):
+@pytest.mark.parametrize("largest", [1, 2**19])
+@pytest.mark.parametrize("seed", SEEDS[: len(SEEDS) // 2])
+def test_without_bounds_the_gap_still_brackets_the_optimum(seed, largest, monkeypatch):
+    monkeypatch.setattr(optimum, "stages_of", lambda *_: None)
+    monkeypatch.setattr(optimum, "_RESTARTS", 1)
+    monkeypatch.setattr(sketch, "_LARGEST", largest)
+    case = random_case(seed, is_timed=seed % 5 == 4)
+    if plans := case.plans():
+        courses = ask(case, top=1)
+        assert courses.best.value == close(case.value(starts_of(courses.best)))
+        assert case.allows(starts_of(courses.best)) and plans[0][0] <= courses.best.value + courses.gap + 1e-9
+
+
+def test_a_net_too_tangled_for_bounds_is_climbed_and_has_a_useful_gap(monkeypatch):
     kb = layered((10, 7, 4), 3)
     optimal = questions.coa(kb).best
-    monkeypatch.setattr(stages, "MOST_ENTRIES", 1)
-    climbed = questions.coa(kb, top=1, threshold=1)
+    monkeypatch.setattr(optimum, "stages_of", lambda *_: None)
+    monkeypatch.setattr(sketch, "_LARGEST", 64)
+    climbed = questions.coa(kb, top=1, threshold=0)
     assert not climbed.proved and not climbed.settled
-    assert (climbed.best.value, climbed.gap) == close((optimal.value, 1 - optimal.value))
+    assert climbed.best.value == close(optimal.value) and 0 < climbed.gap < (1 - optimal.value) / 2
+
+
+def test_a_net_too_tangled_for_exact_probabilities_is_sampled_and_says_so(monkeypatch):
+    kb = layered((4, 6, 4), 3)
+    exact = questions.coa(kb)
+    monkeypatch.setattr("reasoner.engine.plan.WORK", 10)
+    monkeypatch.setattr("reasoner.engine.inference.conditioned", lambda *_: None)
+    sampled = questions.coa(kb)
+    assert not sampled.proved and sampled.method == "sampled" and "sampled" in sampled.verdict
+    assert sampled.best.value == pytest.approx(exact.best.value, abs=4 * sampled.as_data()["standard_error"])
+    with pytest.raises(ReasonerError, match="too large"):
+        questions.coa(kb, method="exhaustive")

@@ -8,7 +8,7 @@ import typer
 from reasoner.cli import output, reports
 from reasoner.cli.options import Sources, Style, with_sources
 from reasoner.cli.output import Format
-from reasoner.model.errors import InputError
+from reasoner.model.errors import InputError, listing
 from reasoner.model.files import check_ending, write_whole
 from reasoner.model.text import as_table, printable
 
@@ -118,6 +118,8 @@ def _report(courses: "Courses") -> str:
         f"{courses.measure}: {best.value:.4f}{without}. {courses.verdict}",
         f"Found by the {courses.search} method in {reports.counted(courses.evaluations, 'evaluation')}.",
     ]
+    if roots := [e.name for e in problem.net.events if e not in problem.net.effects and e not in problem.actions]:
+        opening.append(f"Not chosen, but left to chance or observed: {listing(roots)}.")
     if courses.deadline is None and problem.net.has_delays:
         opening.append("Delays play no part without --deadline.")
     if courses.goal and any(event.numbers.get("utility") for event in problem.net.events):

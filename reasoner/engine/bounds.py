@@ -55,7 +55,7 @@ class Focus(NamedTuple):
 
 def least_entries(stages: Stages) -> int:
     """For one channel, the least room that the tables can take: those that are kept, or the largest on the way."""
-    sizes = [len(stage.rows) << len(stage.switches) for stage in stages.stages] + [2]
+    sizes = [stage.entries << len(stage.switches) for stage in stages.stages] + [2]
     return max(*sizes, sum(sizes[before] for before in stages.before.tolist()))
 
 
@@ -97,13 +97,13 @@ class _Induction:
         """Go back through a stage, first cutting the table down if it would grow too large."""
         stage = self._stages.stages[at]
         while spare := [axis for axis, switch in enumerate(self.held) if switch not in stage.switches]:
-            if self.table.shape[1] * len(stage.rows) << len(spare) + len(stage.switches) <= self._most:
+            if self.table.shape[1] * stage.entries << len(spare) + len(stage.switches) <= self._most:
                 break
             self._cut(spare, at)
         self.held = [switch for switch in stage.switches if switch not in self.held] + self.held
         strides = dict(zip(stage.switches, stage.strides, strict=True))
         moves = offsets(np.full(len(self.held), 2), np.array([strides.get(s, 0) for s in self.held], np.int64))
-        indices = (moves, stage.values, stage.rows, stage.places, stage.width)
+        indices = (moves, stage.values, stage.rows, stage.places, stage.shifts, stage.width)
         self.table = _pull_back(self.table, *indices)
         if stage.weighs:
             self._weigh(_pull_back(np.ones((1, 1, stage.size)), *indices), self._focus.beliefs[at])
@@ -169,19 +169,21 @@ def _effects(table: Floats, axes: list[int], setting: Flags, belief: Floats) -> 
 
 
 @njit(cache=True, nogil=True, fastmath={"contract"})
-def _pull_back(table: Array, moves: Array, values: Array, rows: Array, places: Array, width: int) -> Array:
-    earlier, one = np.empty((len(moves), table.shape[1], len(rows))), np.uint64(1)
-    for setting in range(len(moves)):
-        chances = values[moves[setting] :]
-        for channel in range(table.shape[1]):
-            later, result = table[setting & (len(table) - 1), channel], earlier[setting, channel]
-            if width == 2:
-                for i in range(len(rows)):
-                    result[i] = chances[rows[i]] * later[places[i]] + chances[rows[i] + one] * later[places[i] + one]
-                continue
+def _pull_back(
+    table: Array, moves: Array, values: Array, rows: Array, places: Array, shifts: Array, width: int
+) -> Array:
+    earlier, one = np.empty((len(moves), table.shape[1], len(shifts) * len(rows))), np.uint64(1)
+    for setting, channel, block in np.ndindex(len(moves), table.shape[1], len(shifts)):
+        chances = values[moves[setting] + shifts[block, 0] :]
+        later = table[setting & (len(table) - 1), channel, shifts[block, 1] :]
+        result = earlier[setting, channel, block * len(rows) :]
+        if width == 2:
             for i in range(len(rows)):
-                total = 0.0
-                for state in range(width):
-                    total += chances[rows[i] + state] * later[places[i] + state]
-                result[i] = total
+                result[i] = chances[rows[i]] * later[places[i]] + chances[rows[i] + one] * later[places[i] + one]
+            continue
+        for i in range(len(rows)):
+            total = 0.0
+            for state in range(width):
+                total += chances[rows[i] + state] * later[places[i] + state]
+            result[i] = total
     return earlier

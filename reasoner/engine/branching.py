@@ -26,12 +26,15 @@ class Bar(NamedTuple):
 
 
 class Course(NamedTuple):
-    """The stages end to end. Stage s reads the belief at `first_entry[s]`, and its indices start there too."""
+    """The stages end to end. Stage s reads the belief at `first_entry[s]`."""
 
     values: Floats
     first_value: Ints
     rows: Ints
     places: Ints
+    first_row: Ints
+    shifts: Ints
+    first_shift: Ints
     first_entry: Ints
     widths: Ints
     first_switch: Ints
@@ -43,12 +46,15 @@ class Course(NamedTuple):
 
     @classmethod
     def of(cls, stages: Stages) -> "Course":
-        values, rows, places, widths, sizes, switches, strides, weighs = zip(*stages.stages, strict=True)
+        values, rows, places, shifts, widths, sizes, switches, strides, weighs = zip(*stages.stages, strict=True)
         return cls(
             np.concatenate(values),
             np.cumsum([0, *map(len, values)]),
             np.concatenate(rows),
             np.concatenate(places),
+            np.cumsum([0, *map(len, rows)]),
+            np.concatenate(shifts),
+            np.cumsum([0, *map(len, shifts)]),
             np.cumsum([0, 1, *sizes]),
             np.array(widths),
             np.cumsum([0, *map(len, switches)]),
@@ -59,16 +65,18 @@ class Course(NamedTuple):
             np.array(weighs),
         )
 
-    def focus(self, setting: Flags) -> Focus:
-        beliefs = np.ones(self.first_entry[-1])
+    def focus(self, setting: Flags, beliefs: Floats) -> Focus:
         _carry(self, 0, len(self.widths), setting.astype(np.int64), beliefs)
         return Focus(setting, np.split(beliefs, self.first_entry[1:-1]))
 
 
 class Descent:
-    """One search of the tree. `ceilings[d, state]` bounds a branch that is still open, and is -inf for any other."""
+    """One search of the tree. `ceilings[d, state]` bounds a branch that is still open, and is -inf for any other.
 
-    def __init__(self, course: Course, bounds: Bounds, rules: Rules) -> None:
+    `beliefs` is room for them all, with a 1 first.
+    """
+
+    def __init__(self, course: Course, bounds: Bounds, rules: Rules, beliefs: Floats) -> None:
         count, depth_of = len(course.order), np.argsort(course.order)
         one, other = depth_of[rules.both_ways[:, 0]], depth_of[rules.both_ways[:, 2]]
         checked = np.flatnonzero(other <= one)
@@ -78,7 +86,7 @@ class Descent:
         self._ceilings, self._counters = np.full((count + 1, 2), -np.inf), np.array([-1, 0, 0])
         self._ceilings[0, 1] = 1.0  # the root's row is first, and the row of depth d is d + 1
         sums = np.ones((count + 1, 2, len(bounds.slopes)))
-        self._path = (np.zeros(count, np.int64), np.zeros(count + 1), np.ones(course.first_entry[-1]), sums)
+        self._path = (np.zeros(count, np.int64), np.zeros(count + 1), beliefs, sums)
 
     @property
     def ceiling(self) -> float:
@@ -191,19 +199,22 @@ def _carry(course: Course, first: int, last: int, setting: Array, beliefs: Array
         move = course.first_value[stage]
         for i in range(course.first_switch[stage], course.first_switch[stage + 1]):
             move += setting[course.switches[i]] * course.strides[i]
-        chances, rows, places = course.values[move:], course.rows[start:middle], course.places[start:middle]
-        belief, later = beliefs[start:middle], beliefs[middle:end]
+        low, high = course.first_row[stage], course.first_row[stage + 1]
+        rows, places, later = course.rows[low:high], course.places[low:high], beliefs[middle:end]
         for i in range(len(later)):
             later[i] = 0.0
-        if course.widths[stage] == 2:
-            for i in range(len(belief)):
-                mass, row, place = belief[i], rows[i], places[i]
-                later[place] += mass * chances[row]
-                later[place + one] += mass * chances[row + one]
-        else:
-            for i in range(len(belief)):
+        for block in range(course.first_shift[stage], course.first_shift[stage + 1]):
+            chances, target = course.values[move + course.shifts[block, 0] :], later[course.shifts[block, 1] :]
+            belief, start = beliefs[start:], start + len(rows)
+            if course.widths[stage] == 2:
+                for i in range(len(rows)):
+                    mass, row, place = belief[i], rows[i], places[i]
+                    target[place] += mass * chances[row]
+                    target[place + one] += mass * chances[row + one]
+                continue
+            for i in range(len(rows)):
                 for state in range(course.widths[stage]):
-                    later[places[i] + state] += belief[i] * chances[rows[i] + state]
+                    target[places[i] + state] += belief[i] * chances[rows[i] + state]
         if course.weighs[stage]:
             total = 0.0
             for i in range(len(later)):

@@ -34,7 +34,8 @@ class Rules:
     @cached_property
     def hair(self) -> float:
         """Too little to matter as a cost. Each switch that is on pays it, so that of equals the fewest are cheapest."""
-        return 1e-10 * (float(self.costs.sum()) or 1.0) / max(len(self.costs), 1)
+        least = float(self.costs[self.costs > 0].min(initial=np.inf))
+        return min(1e-10 * (float(self.costs.sum()) or 1.0), 1e-6 * least) / max(len(self.costs), 1)
 
     @cached_property
     def prices(self) -> Floats:
@@ -43,7 +44,7 @@ class Rules:
     @cached_property
     def limit(self) -> float:
         """The budget in prices."""
-        return min(self.budget, float(self.costs.sum())) + (len(self.costs) + 1) * self.hair
+        return min(self.budget, float(self.costs.sum())) * (1 + 1e-14) + (len(self.costs) + 1) * self.hair
 
     @cached_property
     def both_ways(self) -> Ints:
@@ -127,7 +128,8 @@ class Choice:
 class Evaluator:
     """One plan of the engine, run on a batch of settings. It counts them in `evaluations`.
 
-    With `priors`, a switch may be set to -1, and is then on with its prior probability.
+    With `priors`, a switch may be set to -1, and is then on with its prior probability. If no plan is affordable,
+    there is a `refusal`, and the engine takes each setting alone as best it can. `error` is the largest standard error.
     """
 
     def __init__(self, choice: Choice, rows: int = 64, priors: Floats | None = None) -> None:
@@ -138,20 +140,31 @@ class Evaluator:
         targets, place = np.unique(choice.valued, return_inverse=True)
         checked = choice.fragile if len(choice.fragile) else None
         self._circuit = Circuit(engine.network, evidence, targets, engine.settings.memory, rows, checked)
-        if self._circuit.refusal:
-            raise engine.too_large(self._circuit.refusal)
-        self._lines, self._utilities = self._circuit.start[place] + 1, choice.utilities
-        self.products, self.evaluations = self._circuit.products, 0
+        self.refusal = self._circuit.refusal and engine.too_large(self._circuit.refusal)
+        self._choice, self._lines = choice, self._circuit.start[place] + 1
+        self.products, self.evaluations, self.error = self._circuit.products, 0, 0.0
 
     def chances(self, settings: Flags | Ints) -> Floats:
         """P(true) as (settings, valued variables). NaN where a setting makes the findings impossible."""
+        self.evaluations += len(settings)
+        if self.refusal:
+            return np.array(list(map(self._estimated, settings))).reshape(-1, len(self._lines))
         chances = np.empty((len(settings), len(self._lines)))
         for first in range(0, len(settings), _ROWS_AT_ONCE):
             results = self._circuit.run(np.ascontiguousarray(settings[first : first + _ROWS_AT_ONCE].T, np.int64))
             chances[first : first + _ROWS_AT_ONCE] = np.where(results[-1] > -np.inf, results[self._lines], np.nan).T
-        self.evaluations += len(settings)
         return chances
 
+    def _estimated(self, setting: Flags | Ints) -> Floats:
+        choice, engine = self._choice, self._choice.engine
+        evidence = choice.intervened.covering(engine.network)
+        evidence.state[choice.switches] = setting
+        if len(choice.fragile) and not engine.possible(evidence, choice.fragile):
+            return np.full(len(choice.valued), np.nan)
+        found = engine.marginals(evidence, choice.valued)
+        self.error = max(self.error, float(found.errors.max()))
+        return found.values[found.start + 1]
+
     def worths(self, settings: Flags | Ints) -> Floats:
-        weights = np.abs(self._utilities)
-        return np.abs((self._utilities < 0) - self.chances(settings)) @ weights / weights.sum()
+        weights = np.abs(self._choice.utilities)
+        return np.abs((self._choice.utilities < 0) - self.chances(settings)) @ weights / weights.sum()

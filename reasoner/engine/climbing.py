@@ -7,13 +7,14 @@ import numpy as np
 
 from reasoner.engine.choices import TIE, Evaluator
 from reasoner.engine.shortlists import Best, Shortlist
+from reasoner.engine.sketch import Guide
 from reasoner.model.arrays import Ints
 
 _AT_ONCE, _MOST_PAIRS, _PAIRS_WITHIN = 256, 5000, 2e8  # settings, moves and products
 _SHAKEN = 8  # switches changed at a restart
 
 
-def climb(shortlist: Shortlist, evaluator: Evaluator, seed: int, deadline: float, restarts: int) -> None:
+def climb(shortlist: Shortlist, evaluator: Evaluator | Guide, seed: int, deadline: float, restarts: int) -> None:
     """Change one switch or two while that helps: from the best setting so far, and then from others near it."""
     rules, rng = shortlist.rules, np.random.default_rng(seed)
     count, best = len(rules.costs), Best(rules, 1)

@@ -2,11 +2,12 @@
 
 It starts with small tables of bounds, which are quick to make, and starts again with larger ones once it has worked
 for longer than those take. In between it climbs from the best setting so far, so that a search that is cut short still
-has a good answer.
+has a good answer. In a net too tangled for any tables, it only climbs.
 """
 
 import math
 import time
+from functools import cached_property
 
 import numpy as np
 
@@ -15,14 +16,17 @@ from reasoner.engine.branching import Course, Descent
 from reasoner.engine.choices import Choice, Evaluator, Rules
 from reasoner.engine.climbing import climb
 from reasoner.engine.shortlists import Best, Front, Shortlist
-from reasoner.engine.stages import Stages, stages_of
+from reasoner.engine.sketch import Guide, ceiling_of
+from reasoner.engine.stages import Stages, stages_of, tables_of
 from reasoner.model.arrays import Flags, Floats
 
 _FIRST_TABLES, _GROWTH, _ALL_TABLES = 2**12, 16, 2**25
 _SHARES = 16  # the tables are of many sizes, and take about the room of so many of the largest
 _FIRST_TRY, _SLICE = 2 * 10**6, 2 * 10**7  # products before the clock counts, and between looks at it
 _PATIENCE = 3 * _GROWTH  # products of search for each entry of the tables, before larger ones are made
-_FOR_CLIMBING = 0.05  # of the time left, in each round
+_FOR_CLIMBING, _A_CLIMB = 0.05, 0.2  # of the time left, and seconds, in a round
+_RESTARTS, _CHEAP = 30, 1e6  # of a climb without a tree, if a setting takes no more products than that
+_SUGGESTED, _SAMPLED = 20, 5  # settings. The best of many sampled ones would owe much to its luck
 _SLOPES = np.array([0, 0.04, 0.1, 0.25, 0.6, 1.5])  # as shares of the gain for each unit of the budget
 _BELOW, _ABOVE = np.array([0, 0.7, 0.95]), np.array([0, 0.01, 0.04, 0.15, 0.4, 1])  # levels about the bar
 _PLAIN = np.zeros(1)
@@ -35,9 +39,14 @@ class Optimiser:
         self._rules, self._evaluator, self._seed = rules, evaluator, choice.engine.settings.seed
         self._tree: _Tree | None = None
         entries = int(min(choice.engine.settings.memory / 32, _ALL_TABLES))
-        stages = stages_of(choice)
+        tables = tables_of(choice)
+        stages = stages_of(choice, tables, 2 * entries) if tables and not evaluator.error else None
         if stages and least_entries(stages) * (len(_BELOW) + len(_ABOVE) if stages.is_weighed else 1) <= entries:
             self._tree = _Tree(stages, rules, entries)
+        is_tangled = tables and not self._tree
+        self._suggested = Best(rules, _SUGGESTED)
+        self._guide = Guide(tables, choice.switches) if is_tangled else None
+        self._ceiling = ceiling_of(tables, choice.switches) if is_tangled else 1.0
 
     @property
     def evaluations(self) -> int:
@@ -47,23 +56,43 @@ class Optimiser:
     def fill(self, shortlist: Shortlist, deadline: float) -> float:
         """Search until done, or until there has been a first try and `time.monotonic` has passed the deadline.
 
-        Returns the most that a setting which was not reached could be worth, which is -inf if there is none. In a net
-        too tangled for bounds, the search only climbs, and that is 1.
+        Returns the most that a setting which was not reached could be worth, which is -inf if there is none.
         """
-        ceiling, rounds, tree = 1.0, 0, self._tree
-        while tree:
-            is_last = rounds > 0 and not tree.can_grow
-            ceiling = min(ceiling, tree.descend(shortlist, deadline, is_last))
-            if ceiling == -np.inf or time.monotonic() > deadline:
+        if not (tree := self._tree):
+            self._guess(shortlist, deadline)
+            return self._ceiling
+        ceiling, rounds = 1.0, 0
+        while True:
+            ceiling = min(ceiling, tree.descend(shortlist, deadline, is_last=rounds > 0 and not tree.can_grow))
+            if ceiling == -np.inf or (left := deadline - time.monotonic()) < 0:
                 return ceiling
-            soon = time.monotonic() + _FOR_CLIMBING * (deadline - time.monotonic())
+            soon = time.monotonic() + min(_FOR_CLIMBING * left, _A_CLIMB * (rounds + 1))
             climb(shortlist, self._evaluator, self._seed, soon, restarts=3 * rounds)
-            idle = self._evaluator.worths(np.zeros((1, len(self._rules.costs)), bool))[0]
-            tree.sharpen(shortlist, idle)
+            tree.sharpen(shortlist, self._idle)
             rounds += 1
-        if time.monotonic() < deadline or not len(shortlist.worths):
-            climb(shortlist, self._evaluator, self._seed, deadline, restarts=30)
-        return ceiling
+
+    @cached_property
+    def _idle(self) -> float:
+        return float(self._evaluator.worths(np.zeros((1, len(self._rules.costs)), bool))[0])
+
+    def _guess(self, shortlist: Shortlist, deadline: float) -> None:
+        """Without a tree: take what the guide suggests, and climb from there if worths are exact."""
+        if self._guide and not len(self._suggested.worths):
+            self._suggest(self._guide, shortlist.settings, deadline)
+        shortlist.add(self._suggested.settings, self._suggested.worths)
+        if not self._evaluator.error and (time.monotonic() < deadline or not len(shortlist.worths)):
+            is_cheap = self._evaluator.products < _CHEAP
+            climb(shortlist, self._evaluator, self._seed, deadline, restarts=_RESTARTS * is_cheap)
+
+    def _suggest(self, guide: Guide, starts: Flags, deadline: float) -> None:
+        """Evaluate the settings that the guide likes best."""
+        rough, left = Best(self._rules, _SUGGESTED), deadline - time.monotonic()
+        rough.add(starts, guide.worths(starts))
+        climb(rough, guide, self._seed, time.monotonic() + max(_FOR_CLIMBING * left, _A_CLIMB), _RESTARTS)
+        for setting in rough.settings[: _SAMPLED if self._evaluator.error else None]:
+            self._suggested.add(setting[None], self._evaluator.worths(setting[None]))
+            if time.monotonic() > deadline:
+                return
 
 
 class _Tree:
@@ -71,16 +100,18 @@ class _Tree:
 
     def __init__(self, stages: Stages, rules: Rules, entries: int) -> None:
         self._stages, self._rules, self._course = stages, rules, Course.of(stages)
+        self._beliefs = np.ones(self._course.first_entry[-1])
         self._largest = entries // max(_SHARES, len(rules.costs) // 3)
         self._has_room_for_slopes = least_entries(stages) * len(_SLOPES) <= entries
         self._size, self.evaluations = _FIRST_TABLES, 0
         self._bounds = self._made(_PLAIN, 0.5, np.zeros(len(rules.costs), bool))
         # Compiling the kernel, the first time, should not count against the time limit.
-        Descent(self._course, self._bounds, rules).advance(Best(rules, 1).bar(), 1, 0)
+        Descent(self._course, self._bounds, rules, self._beliefs).advance(Best(rules, 1).bar(), 1, 0)
 
     def _made(self, slopes: Floats, bar: float, setting: Flags) -> Bounds:
         levels = np.append(bar * _BELOW, 1 - (1 - bar) * (1 - _ABOVE)) if self._stages.is_weighed else _PLAIN
-        bounds, was_cut = bounds_of(self._stages, self._rules, slopes, levels, self._size, self._course.focus(setting))
+        focus = self._course.focus(setting, self._beliefs)
+        bounds, was_cut = bounds_of(self._stages, self._rules, slopes, levels, self._size, focus)
         self.can_grow = was_cut and self._size < self._largest
         return bounds
 
@@ -93,7 +124,7 @@ class _Tree:
         self._bounds = self._made(slopes, float(np.clip(shortlist.bar().need[-1], 1e-6, 1 - 1e-9)), shortlist.leader)
 
     def descend(self, shortlist: Shortlist, deadline: float, is_last: bool) -> float:
-        descent, work = Descent(self._course, self._bounds, self._rules), 0
+        descent, work = Descent(self._course, self._bounds, self._rules, self._beliefs), 0
         patience = math.inf if is_last else max(_PATIENCE * len(self._bounds.pool), _FIRST_TRY)
         while descent.ceiling > -np.inf and work < patience and (work < _FIRST_TRY or time.monotonic() < deadline):
             settings, worths, done = descent.advance(shortlist.bar(), shortlist.batch, min(work + _FIRST_TRY, _SLICE))

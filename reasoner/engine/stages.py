@@ -23,8 +23,8 @@ from reasoner.engine.frontier import narrow_order
 from reasoner.model.arrays import Array, Floats, Ints, groups
 from reasoner.model.network import SOFT
 
-MOST_ENTRIES, MOST_TABLES = 2**24, 5000
-"""The limits on all the beliefs together, and on the stages."""
+MOST_TABLES = 5000
+_BLOCK = 2**10  # entries
 
 
 class Table(NamedTuple):
@@ -40,16 +40,23 @@ class Stage(NamedTuple):
     """Entry i of the belief before it adds `belief[i] · values[rows[i] + s]` to entry `places[i] + s` of the next.
 
     That is for each s below `width`, and each of its switches that is on moves along `values` by its stride.
+    `rows` and `places` are for the first block of entries. Each block has a pair in `shifts` that is added to them.
     """
 
     values: Floats
     rows: Ints
     places: Ints
+    shifts: Ints
     width: int
     size: int
     switches: list[int]
     strides: list[int]
     weighs: bool
+
+    @property
+    def entries(self) -> int:
+        """In the belief before it. The one after it has `size`."""
+        return len(self.rows) * len(self.shifts)
 
 
 @dataclass(frozen=True)
@@ -66,27 +73,32 @@ class Stages:
         return any(stage.weighs for stage in self.stages)
 
 
-def stages_of(choice: Choice) -> Stages | None:
-    """None if the frontier would be too large."""
-    switches = {variable: number for number, variable in enumerate(choice.switches.tolist())}
+def tables_of(choice: Choice) -> list[Table]:
+    """In the order of the stages, with the worth as the last variable. There are none if there would be too many."""
     tables = _tables(choice)
     if len(tables) > MOST_TABLES:
-        return None
-    states = {v: size for table in tables for v, size in zip(table.given + table.new, table.values.shape, strict=True)}
-    bits = {variable: math.log2(size) for variable, size in states.items()}
+        return []
+    bits = {variable: math.log2(size) for variable, size in _states(tables).items()}
     # A bound is loose while a finding lies ahead, as its planner could make the finding hold only when all goes well.
     early = [i for i, table in enumerate(tables) if table.weighs]
-    order = narrow_order([(table.given, table.new) for table in tables], bits, switches.keys(), early)
-    tables = list(_with_worth(choice, [tables[i] for i in order]))
-    states |= {table.new[0]: 2 for table in tables if table.new and table.new[0] < 0}
+    order = narrow_order([(table.given, table.new) for table in tables], bits, set(choice.switches.tolist()), early)
+    return list(_with_worth(choice, [tables[i] for i in order]))
 
-    uses = Counter(variable for table in tables for variable in table.given)
+
+def _states(tables: list[Table]) -> dict[int, int]:
+    return {v: size for table in tables for v, size in zip(table.given + table.new, table.values.shape, strict=True)}
+
+
+def stages_of(choice: Choice, tables: list[Table], most: int) -> Stages | None:
+    """None if the beliefs together would have more than so many entries."""
+    switches = {variable: number for number, variable in enumerate(choice.switches.tolist())}
+    states, uses = _states(tables), Counter(variable for table in tables for variable in table.given)
     uses[-len(choice.valued)] += 1
     stages, frontier, before, entries = list[Stage](), list[int](), dict[int, int](), 0
     for table in tables:
         uses.subtract(table.given)
         kept, new = ([v for v in some if uses[v]] for some in (frontier, table.new))
-        if (entries := entries + math.prod(states[v] for v in kept + new)) > MOST_ENTRIES:
+        if (entries := entries + math.prod(states[v] for v in kept + new)) > most:
             return None
         stages.append(_stage(table, frontier, kept, new, states, switches))
         frontier = kept + new
@@ -157,10 +169,13 @@ def _stage(
     reading = _strides(table.given, values.shape, width)
     writing = _strides(kept, [states[variable] for variable in kept], width)
     shape = np.array([states[variable] for variable in frontier], np.int64)
-    rows, places = (offsets(shape, np.array([one.get(v, 0) for v in frontier], np.int64)) for one in (reading, writing))
+    outer = np.count_nonzero(shape[::-1].cumprod() > _BLOCK)
+    both = [np.array([strides.get(v, 0) for v in frontier], np.int64) for strides in (reading, writing)]
+    rows, places = (offsets(shape[outer:], strides[outer:]) for strides in both)
+    shifts = np.column_stack([offsets(shape[:outer], strides[:outer]) for strides in both])
     moves = {switches[variable]: reading[variable] for variable in table.given if variable in switches}
     size = width * math.prod(states[variable] for variable in kept)
-    return Stage(np.ravel(values), rows, places, width, size, list(moves), list(moves.values()), table.weighs)
+    return Stage(np.ravel(values), rows, places, shifts, width, size, list(moves), list(moves.values()), table.weighs)
 
 
 def _strides(variables: Sequence[int], shape: Sequence[int], last: int) -> dict[int, int]:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from hashlib import sha256
@@ -10,14 +11,15 @@ from typing import TYPE_CHECKING
 from unicodedata import normalize
 from urllib.parse import quote
 
-from reasoner.graph.columns import Sheet
+from reasoner.graph.columns import Column, Sheet
 from reasoner.graph.documents import Library
 from reasoner.graph.mapping import TableOptions, read_table, read_tables
 from reasoner.graph.naming import DEFAULT_NAMESPACE
 from reasoner.graph.package import is_shipped
 from reasoner.graph.sheet import read_all_cells
 from reasoner.graph.terms import PREFIXES, SHIPPED_BASE, literal
-from reasoner.graph.vocabulary import Vocabulary, loosely
+from reasoner.graph.vocabulary import Vocabulary, loosely, reach
+from reasoner.model.arrays import Floats
 from reasoner.model.errors import Faults, InputError, TooLargeError, listing, suggest
 
 if TYPE_CHECKING:
@@ -32,6 +34,7 @@ _EVENT_COLUMNS = (
     *("event", "kind", "baseline", "cost", "utility", "earliest"),
     *("excludes", "requires", "observed", "when", "comment"),
 )
+_EVENT_ALIASES = ("node", "name", "action", "effect")
 _KINDS = {"action": "mar:Action", "uncertain": "influence:Circumstance", "goal": "mar:Objective", "effect": "mar:Event"}
 _TRUTHS = {"true": "true", "yes": "true", "1": "true", "false": "false", "no": "false", "0": "false"}
 _SEVERAL = re.compile(r"\s*[;|]\s*"), re.compile(r"\s*[;,|]\s*")
@@ -83,12 +86,12 @@ def read_sheets(
 ) -> list[Sheet]:
     """Read the tables. If the influence theory is loaded, those of a net enter the graph, and the rest come back."""
     has_theory = library.graph.has(f"<{INFLUENCE}InfluenceNets> a mebn:MTheory")
-    anchors, others, arcs, events = options.anchors | {"cause", "effect", "event"}, [], [], []
+    anchors, others, arcs, events = options.anchors | {"cause", "effect", "event", "baseline", "cost"}, [], [], []
     for table in tables:
         with faults.collect():
             for sheet in read_all_cells(table, anchors) if has_theory else read_tables(table, options):
-                names = {loosely(column.name) for column in read_table(sheet, replace(options, entity=None)).columns}
-                if not has_theory or "entity" in names or not names & {"cause", "effect", "event"}:
+                names = _headers(read_table(sheet, replace(options, entity=None))) if has_theory else set()
+                if "entity" in names or not names & {"cause", "effect", "event"}:
                     others.append(read_table(sheet, options))
                 elif names & {"cause", "effect"}:
                     arcs += _rows(sheet, options, _ARC_COLUMNS, 4, faults)
@@ -98,6 +101,16 @@ def read_sheets(
         with faults.collect():
             library.read_text("the influence net", _Net(library, arcs, events).turtle())
     return others
+
+
+def _headers(sheet: Sheet) -> set[str]:
+    """A table of baselines or costs may have another word for `event`, which is then renamed."""
+    columns = {loosely(column.name): column for column in sheet.columns}
+    if columns.keys() & {"baseline", "cost"} and not columns.keys() & {"cause", "event", "entity"}:
+        for alias in [alias for alias in _EVENT_ALIASES if alias in columns][:1]:
+            column = columns["event"] = columns.pop(alias)
+            column.header, column.name = column.header or column.name, "event"
+    return set(columns)
 
 
 def _rows(sheet: Sheet, options: TableOptions, allowed: tuple[str, ...], required: int, faults: Faults) -> list[_Row]:
@@ -123,7 +136,7 @@ def _rows(sheet: Sheet, options: TableOptions, allowed: tuple[str, ...], require
             column.empty_gaps()
         texts = list(column.values)
         for quantity in (quantity for quantity in QUANTITIES if quantity.column == name):
-            for code, value in enumerate(sheet.numbers(column).tolist()):
+            for code, value in enumerate(_values(sheet, column, quantity).tolist()):
                 if quantity.fits(value):
                     texts[code] = f"{value:.0f}" if quantity.is_whole else _decimal(value)
                 else:
@@ -136,6 +149,16 @@ def _rows(sheet: Sheet, options: TableOptions, allowed: tuple[str, ...], require
             hint = "; for no influence, write 0" * ("h" in missing or "g" in missing)
             faults.add(InputError(f"{row.place}: there is no {listing(missing, 'or')}{hint}"))
     return rows
+
+
+def _values(sheet: Sheet, column: Column, quantity: Quantity) -> Floats:
+    """A strength or a probability may be in percent, by its cell or by its header."""
+    if quantity.most != 1:
+        return sheet.numbers(column)
+    values = sheet.numbers(replace(column, values=[text.removesuffix("%").rstrip() for text in column.values]))
+    is_percent = [column.unit in ("%", "percent") or text.endswith("%") for text in column.values]
+    values[is_percent] = (values[is_percent] / 100).round(15)
+    return values
 
 
 def _decimal(value: float) -> str:
@@ -184,7 +207,7 @@ class _Net:
         if name not in self._terms:
             folded = loosely(normalize("NFKC", name)).rstrip(".,;:")
             other, place = self._spellings.setdefault(folded, (name, row.place))
-            if other != name and len(folded) > 2:
+            if other != name and not (len(folded) <= 2 and self._are_meant(name, other)):
                 raise InputError(
                     f"{row.place}: '{name}' differs from '{other}' ({place}) only in case, spaces or marks. "
                     "Spell one event one way, and give two events names that differ more"
@@ -194,6 +217,15 @@ class _Net:
             local = re.sub(r"[^\w.~-]", lambda found: quote(found[0], safe="", errors="replace"), name)
             self._terms[name] = own[0] if own else f"<{DEFAULT_NAMESPACE}{local}>"
         return self._terms[name]
+
+    def _are_meant(self, one: str, other: str) -> bool:
+        """Short names such as `a` and `A` are two events if both are causes, or if as one they would make a cycle."""
+        following = defaultdict[str, list[str]](list)
+        for row in self._arcs:
+            following[row.cells["cause"]] += [row.cells["effect"]] * (row.cells.get("delay", "0") == "0")
+        if one.casefold() == other.casefold() and following.keys() >= {one, other}:
+            return True
+        return other in reach([one], following.__getitem__) or one in reach([other], following.__getitem__)
 
     def _known(self, name: str, row: _Row) -> str:
         if name not in self._terms and not self._own(name):
@@ -216,6 +248,10 @@ class _Net:
         yield f"{term} {_stated(row)} ."
         if "kind" in cells:
             yield f"{term} a {_one_of(_KINDS, row, 'kind')} ."
+        if cells.get("kind", "").lower() == "effect" and not (
+            cells["event"] in self._effects or self._own(cells["event"])
+        ):
+            raise InputError(f"{row.place}: no arc leads to {cells['event']}, so its kind is action or uncertain")
         if "observed" in cells:
             yield f"{term} mar:occurs {_one_of(_TRUTHS, row, 'observed')} ."
         for link in ("excludes", "requires"):

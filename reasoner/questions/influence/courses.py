@@ -27,10 +27,8 @@ class Courses(Result):
     `ranked` has the few best plans, `feasible` those that reach the `threshold`, best first, and `front` those that
     are better than every cheaper plan, cheapest first. `settled` names those three lists that are proved to be right.
     `complete` says that `feasible` is settled and was not cut short. `idle` is the plan with no action, and `given`
-    has the user's own. Every probability is exact, whichever `search` found the plans.
+    has the user's own. Whichever `search` found the plans, their probabilities are exact unless there is an `error`.
     """
-
-    method = "exact"
 
     def __init__(
         self, search: Search, method: Method, lists: Mapping[str, Shortlist], threshold: float | None, most: int
@@ -51,8 +49,10 @@ class Courses(Result):
             cause = "no plan keeps" if "ranked" in self.settled else "no plan was found that keeps"
             raise QueryError(f"{cause} to the rules and the budget, and agrees with the findings")
         self.best, worth = self.ranked[0], float(lists["ranked"].worths[0])
-        self.proved = "ranked" in self.settled or bool(search.ceiling <= just_above(worth))
-        self.gap = 0.0 if self.proved else menu.choice.utility(search.ceiling) - menu.choice.utility(worth)
+        self.method = "sampled" if search.evaluator.error else "exact"
+        is_unbeaten = "ranked" in self.settled or bool(search.ceiling <= just_above(worth))
+        self.proved = is_unbeaten and not search.evaluator.error
+        self.gap = 0.0 if is_unbeaten else menu.choice.utility(search.ceiling) - menu.choice.utility(worth)
         self.idle = None if math.isnan(search.idle) else menu.plan_of(menu.least, search.idle)
         self.swings = {name: tuple(map(menu.choice.utility, pair)) for name, pair in search.swings.items()}
         self.given: list[Plan] = []
@@ -60,6 +60,11 @@ class Courses(Result):
 
     def __repr__(self) -> str:
         return f"Courses({self.best}: {self.best.value:.4f}, {'proved' if self.proved else 'not proved'})"
+
+    @property
+    def error(self) -> float:
+        """The largest standard error of a probability. It is 0 unless the net is so tangled that they are sampled."""
+        return self._menu.error
 
     @property
     def when(self) -> str:
@@ -73,6 +78,10 @@ class Courses(Result):
     @property
     def verdict(self) -> str:
         """What is known of the best plan."""
+        sampled = f" Probabilities are sampled, with standard errors up to {self.error:.1g}."
+        return self._proof() + sampled * bool(self.error)
+
+    def _proof(self) -> str:
         if self.proved:
             return "The best plan is proved optimal."
         if self.search in (Method.SENSITIVITY, Method.GREEDY):
@@ -118,7 +127,7 @@ class Courses(Result):
             data["profiles"] = self.profiles()
         elif not self.goal:
             data["outcomes"] = self.outcomes()
-        return data
+        return data | ({"standard_error": self.error} if self.error else {})
 
     def draw(self, format: str, picture: str = "net") -> bytes:
         """A PNG, SVG or PDF of the `net`, the `plans` side by side, the `profiles` or the `front`."""
@@ -225,6 +234,6 @@ def coa(
     return courses
 
 
-def _require(name: str, value: Any, wanted: str, least: float, most: float, kind: type = Real) -> None:
-    if value is not None and (isinstance(value, bool) or not isinstance(value, kind) or not least <= value <= most):  # type: ignore[operator]
+def _require(name: str, value: Any, wanted: str, least: float, most: float, kind: Any = Real) -> None:
+    if value is not None and (isinstance(value, bool) or not isinstance(value, kind) or not least <= value <= most):
         raise QueryError(f"{name} is {wanted}, not {value!r}")

@@ -17,7 +17,7 @@ from reasoner.model.progress import progress
 from reasoner.questions.influence.plans import Menu
 
 MOST_EXHAUSTED = 2**28
-_FOR_THE_OPTIMUM = 0.85  # of the time, at most
+_FOR_THE_OPTIMUM = 0.95  # of the time, at most
 _AT_ONCE = 2e8  # products
 
 
@@ -46,13 +46,15 @@ class Search:
     swings: dict[str, tuple[float, float]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self.evaluator = Evaluator(self.menu.choice)
+        self.evaluator = self.menu.evaluator(self.menu.choice)
         self.idle = float(self.evaluator.worths(self.menu.least[None])[0])
         self.evaluator.evaluations = 0
 
     def run(self, method: Method) -> None:
         if method in (Method.SENSITIVITY, Method.GREEDY) and self.menu.problem.deadline is not None:
             raise QueryError(f"the {method} method chooses no steps. For a timed net, use another")
+        if method != Method.BRANCH_AND_BOUND and self.evaluator.refusal:
+            raise self.evaluator.refusal
         _METHODS[method](self)
         self.evaluations += self.evaluator.evaluations
 
@@ -127,6 +129,8 @@ def _sensitivity(search: Search) -> None:
     priors = np.array([action.numbers.get("baseline", problem.net.action_prior) for action in problem.actions])
     # At a prior of exactly 0 or 1, the action could not be set the other way.
     by_chance = Evaluator(menu.choice, 2 * len(free), priors.clip(TIE, 1 - TIE))
+    if by_chance.refusal:
+        raise by_chance.refusal
     swings = by_chance.worths(codes.reshape(-1, len(known))).reshape(-1, 2)
     search.swings = {problem.actions[i].name: (off, on) for i, (off, on) in zip(free, swings.tolist(), strict=True)}
     gains, setting = np.diff(np.nan_to_num(swings, nan=-1)).ravel(), menu.least

@@ -21,7 +21,7 @@ _Said = dict[str, list[str]]
 
 @dataclass(eq=False)
 class Event:
-    """`numbers` has those that it states, by the names of their columns. `place` is its row, if it has one."""
+    """`numbers` has those that it states, by the names of their columns. `place` is its own row, or its first arc's."""
 
     term: str
     name: str
@@ -82,6 +82,8 @@ class Net:
         if not self.arcs:
             raise QueryError("there is no influence net. Load a table with the columns cause, effect, h and g")
         self.arcs.sort(key=lambda arc: (len(arc.place), arc.place, arc.cause.name, arc.effect.name))
+        for arc in self.arcs:
+            arc.cause.place, arc.effect.place = arc.cause.place or arc.place, arc.effect.place or arc.place
         self.effects = {arc.effect for arc in self.arcs}
         self.courses = {
             plain(term): [plain(action) for action in facts.get("mar:includesAction", ())]

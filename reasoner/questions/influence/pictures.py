@@ -35,7 +35,8 @@ def _net(courses: "Courses", format: str) -> bytes:
     at = {event: i for i, event in enumerate(problem.net.events)}
     is_timed = courses.deadline is not None
     arcs = [influences.Influence(at[a.cause], at[a.effect], a.h, a.g, a.delay * is_timed) for a in problem.net.arcs]
-    note = f"Bars are exact probabilities under that plan{courses.when}. {courses.verdict}"
+    kind = "sampled" if courses.error else "exact"
+    note = f"Bars are {kind} probabilities under that plan{courses.when}. {courses.verdict}"
     return influences.draw_net(list(map(shown, at)), arcs, format, "The influence net, under the best plan found", note)
 
 

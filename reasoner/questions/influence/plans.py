@@ -14,7 +14,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from reasoner.engine.choices import Evaluator, Rules
+from reasoner.engine.choices import Choice, Evaluator, Rules
 from reasoner.engine.shortlists import Shortlist
 from reasoner.graph.vocabulary import reach
 from reasoner.model.arrays import Flags, Floats
@@ -73,7 +73,16 @@ class Menu:
         costs = np.zeros(len(self.nodes))
         costs[[own[-1] for own in self.switches.values()]] = [action.cost for action in self.grid]
         self.rules = Rules(costs, budget, np.array(list(self._clashes()), np.int64).reshape(-1, 4))
-        self.choice = problem.choice(self.nodes)
+        self.choice, self._evaluators = problem.choice(self.nodes), list[Evaluator]()
+
+    def evaluator(self, choice: Choice, rows: int = 64) -> Evaluator:
+        self._evaluators.append(Evaluator(choice, rows))
+        return self._evaluators[-1]
+
+    @property
+    def error(self) -> float:
+        """The largest standard error of any probability so far. It is 0 unless some were sampled."""
+        return max((evaluator.error for evaluator in self._evaluators), default=0.0)
 
     def _clashes(self) -> Iterator[tuple[int, int, int, int]]:
         problem = self.problem
@@ -124,13 +133,13 @@ class Menu:
 
     @cached_property
     def _whole(self) -> Evaluator:
-        return Evaluator(self.problem.choice(self.problem.moments), 1)
+        return self.evaluator(self.problem.choice(self.problem.moments), 1)
 
     @cached_property
     def _everything(self) -> Evaluator:
         problem = self.problem
         nodes = [(event.term, step) for event in problem.net.events for step in problem.steps]
-        return Evaluator(problem.choice(problem.moments).about(problem.variables(nodes)), 1)
+        return self.evaluator(problem.choice(problem.moments).about(problem.variables(nodes)), 1)
 
     def profiles(self, plan: Plan) -> dict[str, Floats]:
         """The chance of each event at each step under a plan."""

@@ -82,10 +82,9 @@ class Problem:
         net, network = self.net, self.ground.engine.network
         ruled = {other for event in net.events for other in (*event.excludes, *event.requires)}
         ruled.update(e for e in net.events if e.excludes or e.requires or e.numbers.keys() & {"cost", "earliest"})
-        any_is_declared = bool(ruled) or any("mar:Action" in event.kinds for event in net.events)
         causes = {arc.cause for arc in net.arcs}
 
-        def is_action(event: Event) -> bool:
+        def may_be_action(event: Event) -> bool:
             if "mar:Action" in event.kinds:
                 return True
             if event in net.effects or event.kinds & {"influence:Circumstance", "mar:Objective"}:
@@ -93,14 +92,15 @@ class Problem:
             variable = self.ground.numbers[OCCURS][event.term, 0]
             if any(parent != CONSTANT for parent in network.parents(variable)):
                 return False
-            is_uncertain = self._has_finding(variable) or (any_is_declared and "baseline" in event.numbers)
-            return event in ruled or (event in causes and not is_uncertain)
+            return event in ruled or (event in causes and not self._has_finding(variable))
 
-        actions = list(filter(is_action, net.events))
+        roots = list(filter(may_be_action, net.events))
+        # A baseline marks a root as uncertain, unless that would leave nothing to choose.
+        actions = [e for e in roots if e in ruled or "mar:Action" in e.kinds or "baseline" not in e.numbers] or roots
         for event in sorted(ruled.difference(actions), key=lambda event: event.name):
             raise event.fault("has a cost, a start or a rule, but is not an action. To make it one, say so as its kind")
         if self.goal in actions:
-            raise self.goal.fault("is an action, so it cannot be the goal")
+            raise self.goal.fault("is an action, so it cannot be the goal. Name an effect")
         if not actions:
             raise QueryError("the net has no action to choose: every event has a cause, or is said to be uncertain")
         return actions

@@ -40,6 +40,8 @@ class Robustness:
 
 def robustness_of(menu: Menu, plans: Shortlist, floor: float | None, error: float, seconds: float) -> Robustness:
     """Of the first of some plans. `floor` is the worth that makes a plan feasible."""
+    if menu.error:
+        raise QueryError("the net is too tangled for exact probabilities, and a test of robustness needs them")
     worths = _trials(menu, plans, error, time.monotonic() + seconds)
     worths = worths[~np.isnan(worths[:, 0])]
     if not len(worths):
