@@ -115,8 +115,9 @@ def latency(folder):
         row(name, *map(duration, found), f"{found[2] / found[0]:.2f}×")
 
 
-async def rate(server, request, seconds=2.0):
-    clients, numbers = [await Client().open(server) for _ in range(CLIENTS)], count()
+async def rate(server, request, numbers, seconds=1.0):
+    clients = [await Client().open(server) for _ in range(CLIENTS)]
+    await clients[0].send(*request(first := next(numbers)))  # a worker may have something to catch up with
     started = time.perf_counter()
 
     async def load(client):
@@ -124,7 +125,7 @@ async def rate(server, request, seconds=2.0):
             await client.send(*request(next(numbers)))
 
     await asyncio.gather(*map(load, clients))
-    return next(numbers) / (time.perf_counter() - started)
+    return (next(numbers) - first - 1) / (time.perf_counter() - started)
 
 
 def throughput(folder):
@@ -141,7 +142,9 @@ def throughput(folder):
     }
     with serving(fleet(folder, 10_000), folder / "throughput") as server:
         asyncio.run(settled(server))
-        rates = {name: asyncio.run(rate(server, request)) for name, request in requests.items()}
+        numbers, rates = {name: count() for name in requests}, dict.fromkeys(requests, 0)
+        for name in [*requests] * 3:
+            rates[name] = max(rates[name], asyncio.run(rate(server, requests[name], numbers[name])))
     for name, found in rates.items():
         row(name, f"{found:,.0f}", f"{found / next(iter(rates.values())):.2f}")
 

@@ -128,7 +128,7 @@ class Service:
                 reply = await worker.call("read_together", job.together, list(waiting.values()), is_limited=True)
                 for key, content in zip(waiting, reply.value, strict=True):
                     if content:
-                        self._remember(key, content._replace(version=reply.version))
+                        self._remember(key, content._replace(notes=reply.notes, version=reply.version))
             await self._update(worker)
 
     def _remember(self, key: bytes, content: Content) -> None:
