@@ -56,6 +56,13 @@ def test_findings_in_calls_decide_contexts_as_those_in_files_do(tmp_path):
     assert high(kb) == pytest.approx(0.05)
 
 
+def test_a_call_may_use_any_case_and_is_told_of_a_finding_that_reaches_no_parent(files):
+    kb = reasoner.load(*files)
+    assert kb.ask("ALERT(cutter, t1)", findings="area(CUTTER) = BAY")["High"] == pytest.approx(SECOND)
+    with pytest.warns(ReasonerWarning, match=r"no parent learns from Alert\(Skiff, T0\)"):
+        assert kb.ask("Hostile(Dhow)", findings="Alert(Skiff, T0) = High")["true"] == pytest.approx(0.1)
+
+
 def test_an_unknown_reference_is_the_node_itself(files):
     kb = reasoner.load(*files)
     kb.retract("Area(Dhow)")
@@ -99,7 +106,8 @@ def test_the_commands_work_and_the_export_gives_the_same_answers(files, tmp_path
     assert command("export", *files, "-o", out).returncode == 0
     assert high(reasoner.load(out), findings="Area(Cutter) = Bay") == pytest.approx(SECOND)
     assert "if Traffic(Area(?c)) = Busy then" in out.read_text()
-    assert "give no others" in command("export", *files, "-o", out, "-e", "Own(Dhow) = true").stderr
+    (more := tmp_path / "more.ttl").write_text("@prefix : <http://www.pr-owl.org/pr-owl.owl#> . :Dhow :Own true .")
+    assert "give no others" in command("export", *files, more, "-o", out).stderr
 
 
 @pytest.mark.skipif(not owlapi.is_installed(), reason="the OWL API is not installed")

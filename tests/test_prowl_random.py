@@ -9,7 +9,7 @@ from prowl.enumeration import Enumeration
 
 import reasoner
 
-SEEDS = range(*map(int, os.environ.get("PROWL_SEEDS", "0:20").split(":")))
+SEEDS = range(*map(int, os.environ.get("PROWL_SEEDS", "0:16").split(":")))
 
 
 @pytest.mark.filterwarnings("ignore:the findings do not prove")

@@ -23,6 +23,10 @@ _HAS_MFRAG = [kind.replace("#MTheory", "#hasMFrag") for kind in _CLASSES]
 _TRANSLATED = ", translated"
 
 
+class _Original(Document):
+    """A file that is in a library only as part of a translation."""
+
+
 @dataclass
 class UnBBayesFiles:
     """Collects the side files of one load."""
@@ -80,7 +84,7 @@ class UnBBayesFiles:
         result.graph.prefixes = library.graph.prefixes | result.graph.prefixes
         read = [*(d.path for d in library.documents), *(layout.path for layout in self._layouts), *self._findings]
         kept = {document.path for document in result.documents}
-        result.documents += [Document(str(path), path) for path in read if path not in kept]
+        result.documents += [_Original(str(path), path) for path in read if path not in kept]
         return result
 
     def notes(self, findings: Findings) -> list[str]:
@@ -111,6 +115,12 @@ class UnBBayesFiles:
 def translation_in(library: Library) -> str | None:
     first = library.documents[0]
     return first.text if first.path is None and first.name.endswith(_TRANSLATED) else None
+
+
+def beside_translation(library: Library) -> list[Path]:
+    """The ontologies that were loaded with a translation, and are no part of it."""
+    own = library.documents[0].closure()
+    return [one.path for one in library.documents if one.path and one not in own and not isinstance(one, _Original)]
 
 
 def _holder(library: Library, root: str) -> Document:

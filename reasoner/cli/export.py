@@ -27,16 +27,18 @@ def export(
 
     A PR-OWL theory goes to .ttl as its translation, with all its entities and findings.
     """
-    from reasoner.graph.sheet import TABLE_SUFFIXES
+    from reasoner.api.translating import beside_translation
 
     kb = None if sources.is_network else sources.knowledge()
     sources.protect(out, kb)
     if kb is None:
         sources.plain(as_of).save(out, findings, nodes, do=do)
     elif kb.translation and out.suffix.lower() in (".ttl", ".owl") and not nodes:
-        others = [file for file in sources.files if Path(file).suffix.lower() in TABLE_SUFFIXES]
+        others = [*kb.loaded.table_files, *beside_translation(kb.loaded.library)]
         if findings or do or as_of is not None or others:
-            raise QueryError("a translation holds the findings of the PR-OWL and .plm files, so give no others here")
+            raise QueryError(
+                "a translation holds only what the PR-OWL, .ubf and .plm files say, so give no others here"
+            )
         write_whole(out, kb.translation.encode())
     else:
         net = kb.network(*nodes or (), as_of=as_of, findings=findings or (), do=do or ())
