@@ -92,6 +92,13 @@ def test_a_number_saved_as_text_is_refused_with_the_remedy(model):
         model(TERMS, ':x :length "72" .')
 
 
+@pytest.mark.parametrize("value", ['"72"', '"72,5"^^xsd:decimal', '"31/12/1999"^^xsd:dateTime'])
+def test_a_mistyped_value_does_not_miss_a_facet_in_silence(model, value):
+    large = on(":size", f"owl:someValuesFrom {within('xsd:decimal', '[ xsd:minExclusive 50 ]')}")
+    with pytest.raises(reasoner.ModelError, match=r"x has the size .* cannot be compared"):
+        model(f"{large} rdfs:subClassOf :Ship . :x :size {value} .")
+
+
 def test_answers_keep_the_users_own_name(model):
     kb = model(":x a :Boat ; owl:sameAs <http://a.example/Aurora> .", fragment("?v a :Boat", "a(?v) ~ uniform"))
     assert list(kb.ask_all("a")) == ["x"]
@@ -100,7 +107,7 @@ def test_answers_keep_the_users_own_name(model):
 @pytest.mark.parametrize(
     ("data", "inside", "outside"),
     [
-        (within("xsd:integer", "[ xsd:minInclusive 2 ] [ xsd:maxExclusive 4.0 ]"), ["2", "3.0e0"], ["2.5", "4", '"3"']),
+        (within("xsd:integer", "[ xsd:minInclusive 2 ] [ xsd:maxExclusive 4.0 ]"), ["2", "3.0e0"], ["2.5", "4", '"a"']),
         (within("xsd:double", '[ xsd:maxInclusive "1 km" ]'), ["1000", '"3000 ft"'], ["1000.1", '"1 nmi"', '"1 kg"']),
         (within("xsd:string", '[ xsd:pattern "2[0-9]+" ] [ xsd:length 3 ]'), ['"235"'], ['"2350"', '"a23"', "235"]),
         (

@@ -12,7 +12,7 @@ from typing import TypeAlias
 
 import pyoxigraph as ox
 
-from reasoner.graph.entailment.datatypes import Unsupported, identity, is_decided, is_text, membership
+from reasoner.graph.entailment.datatypes import Unsupported, identity, is_decided, is_mistyped, is_text, membership
 from reasoner.graph.entailment.expressions import ANYTHING, NOTHING, Expression, Link, named
 from reasoner.graph.entailment.promises import Promises
 from reasoner.graph.entailment.rules import Atom, Axiom, Binding, Limit, Rule, Test, is_variable
@@ -54,11 +54,25 @@ class Program:
         self._fresh = (ox.Variable(f"v{n}") for n in count())
         self.promises = Promises(vocabulary)
         self._relied_on: list[tuple[Expression, Axiom]] = []
+        self._compared: set[Link] = set()
         self._stand_ins: dict[Expression, Node] = {}
 
     def include(self, left: Expression, right: Expression, axiom: Axiom) -> None:
+        for part in left.walk():
+            if part.kind == "some" and part.parts[0].kind == "facets" and not is_text(part.parts[0]):
+                self._require_comparable(part.link, axiom)
         for body in self._bodies(left, X, axiom):
             self.conclude(body, X, right, axiom, f"{STATED} {a(left)}")
+
+    def _require_comparable(self, link: Link, axiom: Axiom) -> None:
+        """A mistyped value would otherwise miss a facet in silence."""
+
+        def complaint(per: list[str], _: list[str]) -> str:
+            return f"{per[0]} has the {link} {per[1]}, which cannot be compared. Correct its spelling or its datatype"
+
+        if link not in self._compared:
+            self._compared.add(link)
+            self.limit((edge(link, X, Y), Test((Y,), is_mistyped, "!isNumeric({0})")), axiom, complaint, (X, Y))
 
     def exclude(self, one: Expression, other: Expression, axiom: Axiom) -> None:
         def complaint(per: list[str], _: list[str]) -> str:
@@ -181,8 +195,7 @@ class Program:
             outside = Test((who,), lambda value: not is_inside(value), _may_be_outside(data))
 
             def complaint(per: list[str], _: list[str]) -> str:
-                is_untyped = per[1].startswith('"') and not is_text(data)
-                remedy = ". It is text, so give it a datatype" * is_untyped
+                remedy = ". It is text, so give it a datatype" * (per[1].startswith('"') and not is_text(data))
                 return f"{per[0]} has the {name} {per[1]}, which is not in its range, {data}{remedy}"
 
             self.limit((*body, outside), axiom, complaint, (source.subject, who))

@@ -98,6 +98,12 @@ def is_decided(data: Expression) -> bool:
     return all(name_of(part.terms[0]) in _FAMILIES for part in data.walk() if part.kind in ("datatype", "facets"))
 
 
+def is_mistyped(node: Node) -> bool:
+    """Whether a literal is not spelt as its datatype demands, or is a number saved as text."""
+    family, _ = value_of(node)
+    return family == "malformed" or (family == "text" and bool(re.fullmatch(NUMBER, node.value.strip())))
+
+
 def is_text(data: Expression) -> bool:
     """Whether a data range speaks of text."""
     firsts = (term for part in data.walk() for term in part.terms[:1])
