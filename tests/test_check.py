@@ -9,7 +9,8 @@ from threading import Timer
 
 import pandas
 import pytest
-from conftest import CASES, ENDURANCE, HARBOUR, command
+from commands import run
+from conftest import CASES, ENDURANCE, HARBOUR
 
 import reasoner
 from reasoner.api import watching
@@ -131,8 +132,8 @@ def test_a_plain_network(write):
 
 
 def test_what_ask_prints_is_a_file_of_expected_answers(write):
-    kept = write("kept.json", command("ask", *HARBOUR, "-q", "danger(uuv1)", "rough(bay)", "--format", "json").stdout)
-    assert command("check", *HARBOUR, kept).stdout.endswith("expected answers: 2.\n")
+    kept = write("kept.json", run("ask", *HARBOUR, "-q", "danger(uuv1)", "-q", "rough(bay)", "--format", "json"))
+    assert run("check", *HARBOUR, kept).endswith("expected answers: 2.\n")
     assert "names no files" in reasoner.check(kept).faults[0]
 
 

@@ -2,17 +2,17 @@
 
 import os
 import re
+from functools import cache
 from pathlib import Path
 
 import owlapi
 import pyoxigraph as ox
 import pytest
+from commands import run
 from conftest import CASES, HARBOUR
 from owlapi import EVERYTHING, SYNTAXES
-from typer.testing import CliRunner
 
 import reasoner
-from reasoner.cli import main
 from reasoner.graph.package import shipped
 from reasoner.graph.syntaxes import triples
 
@@ -61,14 +61,6 @@ def saved(java, tmp_path_factory):
     return saved
 
 
-def run(*arguments):
-    """A command's output, without the cost of a process."""
-    main._register(arguments[:1])
-    result = CliRunner().invoke(main.app, list(map(str, arguments)), catch_exceptions=False)
-    assert result.exit_code == 0, result.output
-    return result.stdout
-
-
 def joined(paths):
     """A case's world imports nothing, so alone its facts would be annotations to the OWL API."""
     return b"\n".join(path.read_bytes() for path in paths)
@@ -79,11 +71,24 @@ def marginals(*sources):
     return {(node, state): p for node, posterior in found.items() for state, p in posterior.items()}
 
 
-def statements(path):
-    """The triples between named things, with each literal as the store spells its value."""
+@cache
+def graph(path):
+    """With blank nodes labelled by their place in it, and each literal as the store spells its value."""
     store = ox.Store()
     store.extend(ox.Quad(*triple) for triple in triples(path.name, path.read_bytes(), path.as_uri()))
-    return {str(quad) for quad in store if not any(isinstance(term, ox.BlankNode) for term in quad.triple)}
+    (dataset := ox.Dataset(store)).canonicalize(ox.CanonicalizationAlgorithm.UNSTABLE)
+    return frozenset(dataset)
+
+
+def statements(path):
+    """The triples between named things."""
+    return {quad for quad in graph(path) if not any(isinstance(term, ox.BlankNode) for term in quad.triple)}
+
+
+def telling(saved, *paths):
+    """One of each set of syntaxes whose saves are read as the very same graphs. JSON-LD alone has no prefixes."""
+    kinds = {(syntax == "jsonld", *(graph(saved(path, syntax)) for path in paths)): syntax for syntax in SYNTAXES}
+    return kinds.values()
 
 
 @pytest.mark.parametrize("path", [*shipped().values(), *EXAMPLES], ids=lambda path: f"{path.parent.name}/{path.name}")
@@ -128,7 +133,7 @@ def test_what_is_written_is_owl_2_dl_and_survives_saving(java, saved, written, c
     expected = pytest.approx(marginals(*ontologies, *tables), abs=1e-12)
     for path in ontologies:
         assert java.request("profile", path) == []
-    for syntax in SYNTAXES:
+    for syntax in telling(saved, *ontologies):
         assert marginals(*(saved(path, syntax) for path in ontologies), *tables) == expected, syntax
 
 
@@ -136,7 +141,7 @@ def test_what_is_written_is_owl_2_dl_and_survives_saving(java, saved, written, c
 def test_the_cases_survive_saving(saved, case, tmp_path):
     whole = tmp_path / "whole.ttl"
     whole.write_bytes(joined(sorted(case.parent.glob("*.ttl"))))
-    for syntax in SYNTAXES:
+    for syntax in telling(saved, whole):
         report = reasoner.check(saved(whole, syntax), *case.parent.glob("*.csv"), expected=case)
         assert (report.faults, report.answers) == ([], case.read_text("utf-8").count('"query"')), syntax
 
@@ -147,11 +152,11 @@ def test_each_question_writes_owl_2_dl_and_survives_saving(java, saved, question
     words, results = QUESTIONS[question].split(), tmp_path / "results.ttl"
     expected = run(question, *words, "--out", results)
     assert java.request("profile", results) == []
-    originals = dict(shipped())
-    for syntax in SYNTAXES:
+    originals, files = dict(shipped()), {word: Path(word).resolve() for word in words if word.endswith(".ttl")}
+    for syntax in telling(saved, *originals.values(), *files.values()):
         for name, path in originals.items():
             monkeypatch.setitem(shipped(), name, saved(path, syntax))
-        own = (saved(Path(word).resolve(), syntax) if word.endswith(".ttl") else word for word in words)
+        own = (saved(files[word], syntax) if word in files else word for word in words)
         assert run(question, *own, "--out", results) == expected, syntax
 
 
@@ -167,7 +172,7 @@ def test_an_exported_pr_owl_theory_is_owl_2_dl_and_survives_saving(java, saved, 
     run("export", theory, theory.with_suffix(".plm"), "--out", out)
     assert java.request("profile", out) == []
     expected = pytest.approx(marginals(out), abs=1e-12)
-    for syntax in SYNTAXES:
+    for syntax in telling(saved, out):
         assert marginals(saved(out, syntax)) == expected, syntax
 
 
@@ -175,7 +180,7 @@ def test_the_manuals_sensor_is_owl_2_dl_and_survives_saving(java, saved, write):
     blocks = dict(re.findall(r"(?ms)^```\w+ file=(\S+)\n(.*?)^```", (ROOT / "docs/protege.md").read_text("utf-8")))
     model, expected = (write(name, blocks[name]) for name in ("laser.owl", "expected.json"))
     assert java.request("profile", model) == []
-    for syntax in SYNTAXES:
+    for syntax in telling(saved, model):
         report = reasoner.check(saved(model, syntax), expected)
         assert (report.faults, report.answers) == ([], 2), syntax
 
