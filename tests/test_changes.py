@@ -131,6 +131,8 @@ def test_tables_follow_the_facts_that_they_read(model):
         ("add", ":c8 a :Contact ; :near :uuv1 ; :speed 3 .", r"speed\(c8\) does not exist"),
         ("add", ":c8 a :Contct .", "Contct is not a declared class; did you mean Contact"),
         ("add", ":c8 a :Contact .\n:c8 :near", "the text, line 2"),
+        ("add", "findings.plm", "give this one to load"),
+        ("remove", ":c3 :hostile true .", "Use retract"),
         ("add", "absent.ttl", "absent.ttl: No such file"),
     ],
 )
@@ -155,6 +157,33 @@ def test_one_fact_replaces_another(harbour, write):
     assert harbour_answers(harbour) == pytest.approx(harbour_answers(reasoner.load(HARBOUR[0], write("w.ttl", world))))
     harbour.add(':speed mebn:bands "slow < 1 <= fast" .', replacing=':speed mebn:bands "slow < 12 <= fast" .')
     assert harbour.ask("speed(c1)")["fast"] == 1
+
+
+def test_a_number_is_removed_by_its_value(model):
+    kb = model(":x :size 72 . :y :size 7.25e1 . :z :size 1, 1.0 .")
+    kb.remove(pandas.DataFrame({"entity": ["y"], "size": [72.5]}))
+    kb.remove(":x :size 72.0 . :z :size 1.0 .")
+    assert [tuple(row.values()) for row in kb.sparql("SELECT (DATATYPE(?n) AS ?k) { ?x :size ?n }")] == [
+        (str(rdflib.XSD.integer),)
+    ]
+
+
+def test_the_tables_of_an_influence_net_come_and_go(write):
+    def chances(kb):
+        return answers(kb, "occurs")
+
+    first = write("first.csv", "cause,effect,h,g\nheavy swell,damage,0.6,-0.2\n")
+    more = write("more.csv", "cause,effect,h,g\ndamage,loss,0.8,0\nheavy swell,loss,0.3,0\n")
+    events = write("events.csv", "event,baseline,observed\nheavy swell,0.3,\nloss,0.1,yes\n")
+    kb = reasoner.load("influence", first)
+    before, triples = chances(kb), everything(kb)
+    kb.add(more)
+    kb.add(events)
+    assert chances(kb) == pytest.approx(chances(reasoner.load("influence", first, more, events)))
+    assert kb.sources[-2:] == [more, events]
+    kb.remove(events)
+    kb.remove(more)
+    assert (chances(kb), everything(kb)) == (pytest.approx(before), triples)
 
 
 def test_a_newcomer_with_a_lifetime(model):

@@ -8,14 +8,15 @@ from typing import Protocol, TypeAlias, runtime_checkable
 
 import pyoxigraph as ox
 
-from reasoner.api.loading import Loaded, Source, as_table, is_a, path_of, read_facts
+from reasoner.api.loading import Loaded, Source, as_table, is_graph, path_of, read_facts
 from reasoner.api.updating import Edit, apply
 from reasoner.graph.amendments import branch, counterparts, imported, is_declaration, read_turtle
 from reasoner.graph.documents import Library
+from reasoner.graph.entailment.datatypes import spellings
 from reasoner.graph.entailment.identity import SAME_AS
-from reasoner.graph.mapping import read_tables
+from reasoner.graph.influences import read_sheets
 from reasoner.graph.naming import Naming
-from reasoner.graph.quads import in_words
+from reasoner.graph.quads import TYPE, in_words, known
 from reasoner.graph.saved import read_header
 from reasoner.graph.tables import Table
 from reasoner.graph.terms import iri, plain
@@ -71,7 +72,7 @@ def _add(loaded: Loaded, source: Addition, edit: Edit, faults: Faults) -> None:
     edit.readings = [readings for table in tables for readings in table.readings()]
     edit.tables = [table for table in tables if table.facts]
     edit.ends = read_header(graph, library) + [end for table in tables for end in table.ends]
-    edit.table_files = [path.resolve()] if tables and path else []
+    edit.table_files = [path.resolve()] if path and as_table(path) else []
     if isinstance(source, Result):
         random = {*loaded.situation.findings.world.theory.variables, iri("sosa:observedProperty")}
         for name in random.intersection(str(quad.predicate) for quad in quads):
@@ -87,10 +88,13 @@ def _remove(loaded: Loaded, source: Addition, edit: Edit, faults: Faults) -> Non
     given = Library(loaded.library.graph.sibling(), faults)
     tables = _read(loaded, source, given, edit, faults)
     faults.raise_any()
-    # Other results use the terms that a result declares.
-    for quad in list(filter(is_declaration, given.graph.store)) if isinstance(source, Result) else ():
-        given.graph.store.remove(quad)
-    found, missing = counterparts(given.graph.store, loaded.library.graph.store, loaded.entailment)
+    quads = set(given.graph.store)
+    if isinstance(source, Result):  # other results use the terms that it declares
+        quads = {quad for quad in quads if not is_declaration(quad)}
+    elif given.documents and as_table(source) is not None:
+        quads -= _shared_events(loaded, quads)
+    wanted = given.graph.sibling(_as_spelt(loaded, quad) for quad in quads).store
+    found, missing = counterparts(wanted, loaded.library.graph.store, loaded.entailment)
     for quad in missing[: Faults.SHOWN]:
         faults.add(InputError(_not_asserted(loaded, quad)))
     shipped = imported(loaded.library)
@@ -100,6 +104,24 @@ def _remove(loaded: Loaded, source: Addition, edit: Edit, faults: Faults) -> Non
     if readings := [one for table in tables for one in table.readings()]:
         edit.retracted = loaded.situation.findings.like(readings, faults)
     _remove_settings(given, edit.library, faults)
+
+
+def _as_spelt(loaded: Loaded, quad: ox.Quad) -> ox.Quad:
+    """A triple with its number in the type that it was asserted with."""
+    forms = (ox.Quad(quad.subject, quad.predicate, value) for value in (quad.object, *spellings(quad.object)))
+    return next(filter(loaded.entailment.as_asserted, forms), quad)
+
+
+def _shared_events(loaded: Loaded, net: set[ox.Quad]) -> set[ox.Quad]:
+    """Each of a net's tables states its events. These are the statements that another still needs."""
+    store, asserted = loaded.library.graph.store, loaded.entailment.ledger
+    return {
+        quad
+        for quad in net
+        if (quad.predicate, quad.object) == (TYPE, known("mar:Event"))
+        for pattern in ((quad.subject, None, None), (None, None, quad.subject))
+        if any(other not in net and other in asserted for other in store.quads_for_pattern(*pattern))
+    }
 
 
 def _remove_settings(given: Library, library: Library, faults: Faults) -> None:
@@ -129,7 +151,8 @@ def _not_asserted(loaded: Loaded, quad: ox.Quad) -> str:
         return (
             f"{in_words(quad)} is not asserted, so it cannot be removed. It follows from {entailment.reasons(*grounds)}"
         )
-    return f"{in_words(quad)} is not among the facts, so it cannot be removed"
+    remedy = ". Use retract for a finding from a table or a call" * (str(quad.predicate) in loaded.signatures)
+    return f"{in_words(quad)} is not among the facts, so it cannot be removed{remedy}"
 
 
 def _file(source: Addition) -> Path | None:
@@ -145,12 +168,15 @@ def _read(loaded: Loaded, source: Addition, library: Library, edit: Edit, faults
         library.read_text("the result", text)
     elif isinstance(source, str) and not path:
         read_turtle(library, "the text", source.removeprefix("\ufeff"), library.graph.prefixes)
-    elif is_a(source, "rdflib", "Graph"):
-        library.read_rdflib(source)  # type: ignore[arg-type]
+    elif is_graph(source):
+        library.read_rdflib(source)
     elif (tabular := as_table(source)) is not None:
-        vocabulary, sheets = loaded.situation.findings.world.vocabulary, read_tables(tabular, loaded.options)
+        vocabulary = loaded.situation.findings.world.vocabulary
+        sheets = read_sheets([tabular], loaded.library, library, loaded.options, faults)
         naming, edit.has_named_entities = Naming(vocabulary, loaded.library), True
         return read_facts(sheets, vocabulary, library, naming, loaded.signatures, loaded.options, library.graph, faults)
+    elif path and path.suffix.lower() in (".plm", ".ubf"):
+        raise InputError(f"{path}: UnBBayes' files are translated together, so give this one to load")
     else:
         library.read(path_of(source))
     return []

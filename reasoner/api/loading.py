@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING, TypeAlias, TypeGuard
 
 from reasoner.api.translating import UnBBayesFiles
 from reasoner.engine.inference import Settings
@@ -98,13 +98,13 @@ def assemble(
         with faults.collect():
             if (tabular := as_table(source)) is not None:
                 tabulars.append(tabular)
-            elif is_a(source, "rdflib", "Graph"):
-                library.read_rdflib(source)  # type: ignore[arg-type]
+            elif is_graph(source):
+                library.read_rdflib(source)
             else:
                 unbbayes.read(path_of(source), library)
     library.resolve_imports()
     library = unbbayes.translated(library)
-    sheets = read_sheets(tabulars, library, options, faults)
+    sheets = read_sheets(tabulars, library, library, options, faults)
     if sheets and len(library.documents) == 1 and not faults.errors:
         cause = "a table needs a model that gives its columns meaning. Load one too: a file of yours, or threat"
         raise InputError(f"{sheets[0].source}: {cause}")
@@ -184,10 +184,18 @@ def read_facts(
 def as_table(source: object) -> "Path | pandas.DataFrame | None":
     if isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in TABLE_SUFFIXES:
         return None if is_ontology(path := path_of(source)) else path
-    return source if is_a(source, "pandas", "DataFrame") else None  # type: ignore[return-value]
+    return source if _is_frame(source) else None
 
 
-def is_a(value: object, module: str, kind: str) -> bool:
+def is_graph(source: object) -> TypeGuard["rdflib.Graph"]:
+    return _is_a(source, "rdflib", "Graph")
+
+
+def _is_frame(source: object) -> TypeGuard["pandas.DataFrame"]:
+    return _is_a(source, "pandas", "DataFrame")
+
+
+def _is_a(value: object, module: str, kind: str) -> bool:
     """isinstance, without importing a heavy library that the caller has not used."""
     return module in sys.modules and isinstance(value, getattr(sys.modules[module], kind))
 

@@ -82,9 +82,9 @@ class _Row:
 
 
 def read_sheets(
-    tables: "Iterable[Path | DataFrame]", library: Library, options: TableOptions, faults: Faults
+    tables: "Iterable[Path | DataFrame]", library: Library, into: Library, options: TableOptions, faults: Faults
 ) -> list[Sheet]:
-    """Read the tables. If the influence theory is loaded, those of a net enter the graph, and the rest come back."""
+    """Read the tables. If the influence theory is loaded, a net's go `into` a library, and the rest come back."""
     has_theory = library.graph.has(f"<{INFLUENCE}InfluenceNets> a mebn:MTheory")
     anchors, others, arcs, events = options.anchors | {"cause", "effect", "event", "baseline", "cost"}, [], [], []
     for table in tables:
@@ -99,7 +99,7 @@ def read_sheets(
                     events += _rows(sheet, options, _EVENT_COLUMNS, 1, faults)
     if (arcs or events) and not faults.errors:
         with faults.collect():
-            library.read_text("the influence net", _Net(library, arcs, events).turtle())
+            into.read_text("the influence net", _Net(library, arcs, events).turtle())
     return others
 
 
