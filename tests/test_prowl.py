@@ -43,6 +43,15 @@ def test_each_dialect_gives_the_closed_form(version, tmp_path):
     assert kb.ask("Alert(Dhow, T1)")["High"] == pytest.approx(0.05)
 
 
+def test_a_network_refuses_a_finding_that_would_choose_other_parents(tmp_path, write):
+    kb = reasoner.load(*patrol({node: state for node, state in KNOWN.items() if node[0] != "Own"}).save(tmp_path))
+    net = kb.network("Alert(Cutter, T1)", whole=True)
+    with pytest.raises(FindingError, match=r"Own\(Cutter\) chooses the parents"):
+        net.marginals({"Own(Cutter)": "true"})
+    with pytest.raises(InputError, match="chooses the parents"):
+        net.marginals_batch(write("cases.csv", "Own(Cutter)\ntrue\n"))
+
+
 def test_findings_in_calls_decide_contexts_as_those_in_files_do(tmp_path):
     kb = reasoner.load(*patrol({node: state for node, state in KNOWN.items() if node[0] != "Own"}).save(tmp_path))
     assert high(kb, findings="Own(Cutter) = true") == pytest.approx(SECOND)

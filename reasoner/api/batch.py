@@ -149,7 +149,7 @@ def coded(
     observed, codes = np.empty(len(columns), np.int64), np.empty((len(columns), rows), np.int64)
     for i, (name, cells, cell_of_row) in enumerate(columns):
         try:
-            observed[i] = variable = directory.number(name)
+            observed[i] = variable = directory.observable(name)
         except ReasonerError as error:
             raise InputError(f"{source}: the column {error}") from None
         exact, states = directory[variable].positions, []

@@ -262,7 +262,7 @@ class Network:
     def _pairs(self, stated: Stated | None) -> Iterable[tuple[int, Value]]:
         """Variables and their values. A missing value, as from a DataFrame's row, leaves its variable unobserved."""
         if hasattr(stated, "items"):
-            pairs = [(self._directory.number(name), value) for name, value in stated.items()]  # type: ignore[union-attr]
+            pairs = [(self._directory.observable(name), value) for name, value in stated.items()]  # type: ignore[union-attr]
         else:
             texts = (
                 []
@@ -287,7 +287,7 @@ class Network:
         if not signs:
             raise FindingError(f"{text}: a finding is written as in NAME = STATE")
         sign = next((sign for sign in signs if text[: sign.start()].strip() in self), signs[0])
-        return self._directory.number(text[: sign.start()].strip()), text[sign.end() :].strip()
+        return self._directory.observable(text[: sign.start()].strip()), text[sign.end() :].strip()
 
     def _with(self, findings: Stated | None, do: Stated | None = None) -> Evidence:
         """The network's own evidence with more, which has been shown possible."""

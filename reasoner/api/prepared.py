@@ -94,6 +94,8 @@ class Prepared:
         names = tuple(self.directory.numbers) if key[0] is None else key[0]
         if observed and self.evidence.state[observed].max() >= 0:
             return None
+        if any(self.directory[variable].chooses_parents for variable in observed):
+            return None
         calls = remember(self._calls, key, self._calls.get(key, 0) + 1)
         self._strangers = self._strangers + 1 if calls == 1 else 0
         if self._strangers > _RESTLESS or (calls < _REGULAR and (key[0], None) in self._questions):

@@ -32,5 +32,6 @@ def directory_of(grounder: Grounder, variables: Ints) -> Directory:
         for place, name, step, *entities in rows:
             whose = f" of {listing(map(labels.__getitem__, entities))}" if entities else ""
             label = f"{labels[variable.term]}{whose}{f' at step {step}' if variable.timed else ''}"
-            entries[place] = Entry(name, variable.states.names, label, states, step if variable.timed else None)
+            when, chooses_parents = step if variable.timed else None, variable.term in world.theory.known
+            entries[place] = Entry(name, variable.states.names, label, states, when, chooses_parents)
     return Directory(entries)

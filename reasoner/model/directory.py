@@ -16,6 +16,7 @@ class Entry:
     label: str = ""
     state_labels: Sequence[str] = ()
     step: int | None = None
+    chooses_parents: bool = False  # its findings are part of the structure, as in PR-OWL
     positions: dict[str, int] = field(init=False, repr=False)
 
     def __post_init__(self) -> None:
@@ -53,6 +54,16 @@ class Directory(dict[int, Entry]):
         variable = self.find(name)
         if variable is None:
             raise QueryError(f"{name} is not a variable of this network{suggest(str(name), self.numbers)}")
+        return variable
+
+    def observable(self, name: str) -> int:
+        """The number of a variable that may be given a new finding."""
+        entry = self[variable := self.number(name)]
+        if entry.chooses_parents:
+            raise FindingError(
+                f"{entry.name} chooses the parents of other nodes, and this network's are fixed. "
+                "Give its finding to the knowledge base, or with -e"
+            )
         return variable
 
 
