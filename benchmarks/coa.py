@@ -4,6 +4,7 @@ import itertools
 import math
 import statistics
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,7 @@ from reasoner.questions import coa
 LIMIT = 10
 SAMPLED = 8  # pyAgrum takes the same time for every set, so it is timed on one in so many
 SHAPES = [(12, 4), (20, 10, 4), (20, 12, 8, 4), (30, 12, 4), (40, 14, 4), (12, 12, 12, 12, 4)]
-TANGLED = [(20, 20, 10, 4)]
+TANGLED = [(20, 20, 10, 4), (40, 30, 12, 4)]
 
 
 def layered(actions, widths, seed):
@@ -84,11 +85,11 @@ def beside_pyagrum(folder):
         theirs *= SAMPLED
         cells = [duration(theirs)]
         for options in ({"top": 1, "threshold": 1}, {"threshold": sample[0].value - 0.1}):
-            ours = best(lambda: coa(kb, **options))  # noqa: B023
+            ours = best(partial(coa, kb, **options))
             cells += [duration(ours), f"{theirs / ours:,.0f}×"]
         arcs.to_csv(folder / "arcs.csv", index=False)
         command = process("-m", "reasoner", "coa", folder / "arcs.csv", repeats=2)
-        row(widths, *cells, duration(best(lambda: coa(kb, method="exhaustive"))), duration(command.seconds))  # noqa: B023
+        row(widths, *cells, duration(best(partial(coa, kb, method="exhaustive"))), duration(command.seconds))
 
 
 def proofs(label, seeds, question):
@@ -103,6 +104,10 @@ def proofs(label, seeds, question):
     row(label, proved, duration(statistics.median(times)), duration(max(times)), f"{gap:.2g}")
 
 
+def plain(actions, widths, seed):
+    return [layered(actions, widths, seed)], {}
+
+
 def main(folder):
     beside_pyagrum(folder)
     seeds = range(100, 105)
@@ -110,8 +115,8 @@ def main(folder):
         f"Proving the optimum within {LIMIT} s", "Actions, effects in each layer", "Proved", "Median", "Longest", "Gap"
     )
     for actions, widths in [*((40, shape) for shape in SHAPES + TANGLED), (80, (30, 12, 4)), (1024, (256, 64, 16, 4))]:
-        some = seeds[:2] if widths in TANGLED else seeds
-        proofs(f"{actions:,}, {widths}", some, lambda seed: ([layered(actions, widths, seed)], {}))  # noqa: B023
+        some = seeds[:1] if widths in TANGLED else seeds
+        proofs(f"{actions:,}, {widths}", some, partial(plain, actions, widths))
 
     def costed(seed):
         costs = pd.DataFrame({"event": [f"n0_{i}" for i in range(40)], "cost": 1 + np.arange(40) % 9})

@@ -220,9 +220,10 @@ def coa(
     given = [menu.given(one, name) for name, one in (problem.net.courses | typed).items()]
     floor = math.inf if threshold is None else menu.choice.worth(threshold)
     # The longer lists come first, since one of them may settle a shorter one.
-    lists: dict[str, Shortlist] = {} if threshold is None else {"feasible": Best(menu.rules, most + 1, floor)}
+    lists: dict[str, Shortlist] = {"front": Front(menu.rules)} if front else {}
+    lists |= {} if threshold is None else {"feasible": Best(menu.rules, most + 1, floor)}
     lists |= {} if robustness is None else {"rivals": Best(menu.rules, RIVALS + 1)}
-    lists |= {"ranked": Best(menu.rules, top)} | ({"front": Front(menu.rules)} if front else {})
+    lists |= {"ranked": Best(menu.rules, top)}
     seconds = math.inf if time_limit is None else time_limit
     search = Search(menu, list(lists.values()), floor, seconds)
     search.run(Method(method))

@@ -17,7 +17,7 @@ from reasoner.model.progress import progress
 from reasoner.questions.influence.plans import Menu
 
 MOST_EXHAUSTED = 2**28
-_FOR_THE_OPTIMUM = 0.95  # of the time, at most
+_FOR_THE_OPTIMUM, _FOR_A_LIST = 0.95, 0.75  # of the time left, at most
 _AT_ONCE = 2e8  # products
 
 
@@ -79,8 +79,9 @@ def _branch_and_bound(search: Search) -> None:
         search.offer(best.settings, best.worths)
         top = max(search.ceiling, just_above(best.worths.max(initial=-np.inf)))
         tell("Looking for the other plans")
-        for done, shortlist in enumerate(search.shortlists):
-            share = (started + search.seconds - time.monotonic()) / (len(search.shortlists) - done)
+        for shortlist in search.shortlists:
+            left = started + search.seconds - time.monotonic()
+            share = left if shortlist is search.shortlists[-1] else left * _FOR_A_LIST
             is_known = top < shortlist.bar().need[0] or any(one.covers(shortlist) for one in search.finished)
             if is_known or optimiser.fill(shortlist, time.monotonic() + share) == -np.inf:
                 search.finished.append(shortlist)
