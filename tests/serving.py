@@ -21,7 +21,10 @@ class Server(httpx.Client):
     def __exit__(self, *_):
         self.close()
         self.process.terminate()
-        self.process.communicate()
+        try:
+            self.process.communicate(timeout=60)
+        finally:
+            self.process.kill()
 
     def ask(self, node):
         (answer,) = self.get("/ask", params={"q": node}).raise_for_status().json()["answers"]
@@ -46,8 +49,9 @@ class Server(httpx.Client):
         """Gives an iterator of events, each a dict of its fields."""
 
         def events(lines):
-            while event := dict(line.split(": ", 1) for line in iter(lines.__next__, "") if line != ":"):
-                yield event | {"data": json.loads(event["data"])}
+            for _ in range(12):  # heartbeats count too, so that a missing event fails in three minutes
+                if event := dict(line.split(": ", 1) for line in iter(lines.__next__, "") if line != ":"):
+                    yield event | {"data": json.loads(event["data"])}
 
         with self.stream("GET", f"/subscribe/{name}", params=parameters) as response:
             yield events(response.raise_for_status().iter_lines())

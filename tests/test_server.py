@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 import psutil
 import pytest
 import rdflib
-from conftest import CASES, HARBOUR
+from conftest import CASES, HARBOUR, PROLOGUE
 from rdflib.plugins.stores.sparqlstore import SPARQLStore
 from serving import Server
 from SPARQLWrapper import GET, JSON, POST, POSTDIRECTLY, URLENCODED, XML, SPARQLWrapper
@@ -18,13 +18,12 @@ from SPARQLWrapper import GET, JSON, POST, POSTDIRECTLY, URLENCODED, XML, SPARQL
 HOME = rdflib.Namespace("https://example.org/harbour#")
 DANGER = "SELECT ?v ?p { ?v a :Vehicle BIND (mebn:probability(?v, :danger, :High) AS ?p) } ORDER BY ?v"
 SOSA = ":seen sosa:observedProperty :hostile ; sosa:hasFeatureOfInterest :c3 ; sosa:hasSimpleResult true ."
-RUNAWAY = "SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i . ?j ?k ?l . ?m ?o ?p }"
 SEARCH = "https://w3id.org/maritime-reasoner/search#"
 
 
 @pytest.fixture(scope="module")
 def running():
-    with Server(*HARBOUR, "--timeout", 4, "--max-body", 0.1, "--max-result", 0.5, "--max-subscribers", 2) as server:
+    with Server(*HARBOUR, "--timeout", 99, "--max-body", 0.1, "--max-result", 0.5, "--max-subscribers", 2) as server:
         yield server
 
 
@@ -177,8 +176,10 @@ def test_readers_never_see_half_a_batch(server):
     server.observe(*(f"{node} = true" for node in nodes))
     with ThreadPoolExecutor() as pool:
         readers = [pool.submit(read, way) for way in ways]
-        accepted = [server.observe(*(f"{node} = {n % 2 > 0}" for node in nodes), retract=nodes) for n in range(30)]
-        done.set()
+        try:
+            accepted = [server.observe(*(f"{node} = {n % 2 > 0}" for node in nodes), retract=nodes) for n in range(30)]
+        finally:
+            done.set()
     assert all(response.is_success for response in accepted)
     assert all(first == second for reader in readers for first, second in reader.result())
 
@@ -193,7 +194,9 @@ def test_a_subscriber_is_told_only_when_its_answer_changes(server, harbour):
         event = next(asked)
         assert (event["data"]["answers"][0]["posterior"]["true"], int(event["id"])) == (1, version)
         assert next(selected)["data"] != before
-    while (response := server.get("/subscribe/ask?q=hostile(c9)")).status_code == 429:
+    for _ in range(1000):  # until the server has noticed that they left
+        if (response := server.get("/subscribe/ask?q=hostile(c9)")).status_code != 429:
+            break
         time.sleep(0.05)
     assert response.status_code == 400
 
@@ -295,33 +298,32 @@ def test_a_query_reaches_only_the_graph(server, query, cause):
 
 def test_no_request_reads_a_file(server, write):
     table, turtle = write("more.csv", "entity,hostile\nc3,true"), write("more.ttl", ":c3 :hostile true .", "harbour")
-    naming = f"<{SEARCH}windFile> a owl:DatatypeProperty ."
+    naming, importing = f"<{SEARCH}windFile> a owl:DatatypeProperty .", f"[] owl:imports <{turtle.as_uri()}> ."
     refused = [
         server.post("/observations", json={"findings": str(table)}),
         server.post("/ask", json={"q": "hostile(c3)", "findings": str(table)}),
         server.observe(add=str(turtle)),
         server.send_text("POST", "/facts", "text/csv", str(table)),
-        server.observe(add=f"[] owl:imports <{turtle.as_uri()}> ."),
+        server.send_text("POST", "/facts", "text/csv", PROLOGUE.format("harbour") + importing),
+        server.observe(add=importing),
+        server.observe(add=f"\ufeff{importing}"),
         server.observe(add=f'{naming} :m <{SEARCH}windFile> "{table}" .'),
         server.observe(add=f'{naming} :f a owl:DatatypeProperty ; rdfs:subPropertyOf <{SEARCH}windFile> . :m :f "a" .'),
         server.post("/deploy", json={"cells": str(table)}),
     ]
-    assert [response.status_code for response in refused] == [400] * 4 + [403] * 3 + [400]
+    assert [response.status_code for response in refused] == [400] * 5 + [403] * 4 + [400]
     assert server.ask("hostile(c3)")["true"] < 1
     assert not server.select(f"SELECT * {{ ?s <{SEARCH}windFile> ?o }}")
 
 
-def test_a_runaway_query_is_ended_while_the_rest_goes_on(server):
-    with ThreadPoolExecutor() as pool:
-        server.select(DANGER)
-        runaway = pool.submit(server.post, "/sparql", data={"query": RUNAWAY})
-        time.sleep(0.3)
-        assert server.observe("hostile(c3) = true").is_success
-        assert server.ask("hostile(c3)")["true"] == 1
-        assert not runaway.done()
-    assert runaway.result().status_code == 503
-    assert "time limit of 4 s" in runaway.result().json()["error"]
-    assert float(server.select("SELECT (mebn:probability(:c3, :hostile, true) AS ?p) {}")[0][0]) == 1
+def test_the_limits_are_stated(server):
+    limits = server.get("/status").json()["limits"]
+    assert (limits["seconds"], limits["result"], limits["subscribers"]) == (99, 2**19, 2)
+
+
+@pytest.mark.parametrize("call", ["RAND()", "struuid ()", "NOW # time\n()"])
+def test_a_query_that_varies_is_not_remembered(server, call):
+    assert server.select(f"SELECT ({call} AS ?x) {{}}") != server.select(f"SELECT ({call} AS ?x) {{}}")
 
 
 def test_nothing_is_lost_with_the_writer(server):

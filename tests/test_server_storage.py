@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import pickle
 import random
 import sqlite3
@@ -9,6 +10,7 @@ import threading
 import time
 from contextlib import closing, suppress
 from itertools import count
+from unittest.mock import patch
 
 import httpx
 import psutil
@@ -38,7 +40,7 @@ def started(folder, files):
 
 def commit(replica, journal, batch):
     replica.change(batch)
-    journal.append(replica.version, batch, None)
+    journal.append(replica.version, [(batch, None)])
 
 
 def test_acknowledged_batches_survive_kill_9_whole(tmp_path):
@@ -54,6 +56,7 @@ def test_acknowledged_batches_survive_kill_9_whole(tmp_path):
     with Server(*arguments) as server:
         with pytest.raises(InputError, match="another server is using it"), claimed(tmp_path / "data"):
             pass
+        assert os.name == "nt" or not (tmp_path / "data").stat().st_mode & 0o077
         feeder = threading.Thread(target=feed, args=[server])
         feeder.start()
         while len(acknowledged) < 15 and feeder.is_alive():
@@ -72,26 +75,83 @@ def test_acknowledged_batches_survive_kill_9_whole(tmp_path):
     assert not [worker for worker in workers if worker.is_running() and worker.status() != psutil.STATUS_ZOMBIE]
 
 
-def test_a_batch_that_cannot_be_stored_is_undone_and_a_greedy_query_is_ended(tmp_path):
-    async def use(service):
-        await service.open()
-        with closing(sqlite3.connect(tmp_path / NAME)) as db:
-            db.execute("CREATE TRIGGER full BEFORE INSERT ON changes BEGIN SELECT RAISE(FAIL, 'disk is full'); END")
-        with pytest.raises(Refusal, match=r"could not be stored: .*disk is full"):
-            await service.change(HOSTILE)
-        with pytest.raises(Refusal, match="20 MiB of memory"):
-            query = "SELECT * { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i }"
-            await service.read(Job(jobs.sparql), query=query, accept="", base="")
-        return await service.read(Job(jobs.ask, is_quick=True), query=["hostile(c3)"])
+def test_a_service_under_strain(tmp_path):
+    """One service for all the checks, as its workers are slow to start."""
 
     async def run():
-        service = Service(Setup(list(map(str, HARBOUR))), Limits(memory=20 * MIB, readers=1), tmp_path, True, tmp_path)
+        service = Service(Setup(list(map(str, HARBOUR))), Limits(seconds=150, readers=1), tmp_path, True, tmp_path)
         try:
-            return await use(service)
+            await service.open()
+            for check in (full_disk, batches_together, runaway_query, greedy_query):
+                await check(service, tmp_path)
         finally:
             await service.close()
 
-    assert json.loads(asyncio.run(run()).body)["answers"][0]["posterior"]["true"] < 1
+    asyncio.run(run())
+
+
+async def hostility(service, contact):
+    """The writer's answer, which must be the reader's."""
+    asked = await service.read(Job(jobs.ask, is_quick=True), query=[f"hostile({contact})"])
+    selected = await select(service, f"SELECT (mebn:probability(:{contact}, :hostile, true) AS ?p) {{}}")
+    chance = json.loads(asked.body)["answers"][0]["posterior"]["true"]
+    assert float(selected.body.split()[1]) == pytest.approx(chance)
+    return chance
+
+
+def select(service, query):
+    return service.read(Job(jobs.sparql), query=query, accept="text/csv")
+
+
+async def full_disk(service, folder):
+    with closing(sqlite3.connect(folder / NAME)) as db:
+        failure = "WHEN new.version = 2 BEGIN SELECT RAISE(FAIL, 'disk is full'); END"
+        db.execute(f"CREATE TRIGGER full BEFORE INSERT ON changes {failure}")
+        outcomes = await asyncio.gather(*(service.change(HOSTILE) for _ in range(2)), return_exceptions=True)
+        assert (outcomes[1].status, "disk is full" in str(outcomes[1])) == (507, True)
+        stored = [outcome for outcome in outcomes if not isinstance(outcome, Refusal)]  # if it was flushed alone
+        assert db.execute("SELECT count(*) FROM changes").fetchall() == [(len(stored),)]
+        db.execute("DROP TRIGGER full")
+    assert (await hostility(service, "c3") == 1) is bool(stored)
+
+
+async def batches_together(service, _):
+    def batch(*findings):
+        return [Step("observe", [f"hostile({contact}) = {value}"]) for contact, value in findings]
+
+    weighed, first = batch(("c2", "[true: 0.8, false: 0.1]")), service.version
+    sent = [
+        (batch(("c4", True)), None),
+        (batch(("c4", False)), None),
+        (weighed, "once"),
+        (weighed, "once"),
+        (batch(("c1", True)), None),
+        (batch(("c2", False), ("c9", True)), None),
+        (HOSTILE, None),
+    ]
+    outcomes = await asyncio.gather(*(service.change(*one) for one in sent), return_exceptions=True)
+    told = [one.status if isinstance(one, Refusal) else one[0] - first for one in outcomes]
+    assert told == [1, 409, 2, 2, 3, 400, 4]
+    findings = [*(f"hostile(c{n}) = true" for n in (1, 3, 4)), *weighed[0].content]
+    expected = reasoner.load(*HARBOUR).ask("hostile(c2)", findings=findings)
+    assert await hostility(service, "c2") == pytest.approx(expected["true"])
+
+
+async def runaway_query(service, _):
+    """The limit is lowered only when the rest is done, so that no load on the machine can matter."""
+    query = "SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i . ?j ?k ?l . ?m ?o ?p }"
+    runaway = asyncio.create_task(select(service, query))
+    await service.change([Step("retract", ["hostile(c1)"]), Step("observe", ["hostile(c1) = false"])])
+    await service.read(Job(jobs.ask, is_quick=True), query=["danger(uuv1)"])
+    assert not runaway.done()
+    with patch.dict(vars(service.limits), seconds=0.1), pytest.raises(Refusal, match=r"time limit of 0\.1 s"):
+        await runaway
+    assert await hostility(service, "c1") == 0
+
+
+async def greedy_query(service, _):
+    with patch.dict(vars(service.limits), memory=20 * MIB), pytest.raises(Refusal, match="20 MiB of memory"):
+        await select(service, "SELECT * { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i }")
 
 
 def random_step(rng):
@@ -162,6 +222,12 @@ def test_a_checkpoint_keeps_the_clock_and_the_derived_readings():
     assert first.threat == pytest.approx(second.threat, abs=1e-12)
 
 
+def test_a_checkpoint_keeps_a_pr_owl_theory(shared):
+    kb = reasoner.load(shared / "data" / "prowl" / "prowl1" / "small" / "nodeArgumentInLPD.ubf")
+    copy = restored(checkpoint(kb))
+    assert (copy.sources, copy.translation, repr(copy)) == (kb.sources, kb.translation, repr(kb))
+
+
 def test_a_start_replays_only_what_follows_the_checkpoint(tmp_path):
     replica, journal = started(tmp_path, HARBOUR)
     commit(replica, journal, HOSTILE)
@@ -179,8 +245,10 @@ def test_a_checkpoint_runs_no_code_and_is_not_needed(tmp_path):
 
     replica, journal = started(tmp_path, HARBOUR)
     commit(replica, journal, HOSTILE)
-    journal.keep(1, replica.origin.basis, pickle.dumps(Touch()))
-    assert started(tmp_path, HARBOUR)[0].kb.ask("hostile(c3)")["true"] == 1
+    for state in (Touch(), {"another": "layout"}):
+        journal.keep(1, "another basis", b"")
+        journal.keep(1, replica.origin.basis, pickle.dumps(state))
+        assert started(tmp_path, HARBOUR)[0].kb.ask("hostile(c3)")["true"] == 1
     assert not (tmp_path / "touched").exists()
 
 

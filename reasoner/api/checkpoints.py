@@ -19,12 +19,11 @@ from reasoner.graph.store import Graph
 from reasoner.grounding.findings import Findings
 from reasoner.grounding.log import ROW, Log
 from reasoner.grounding.world import World, key_of, split
-from reasoner.language.theory import Variable
-from reasoner.model.arrays import Ints
+from reasoner.model.arrays import groups
 from reasoner.model.errors import Faults, InputError
 
 _CLASSES = {"Clock", "Document", "End", "PosixPath", "Settings", "TableOptions", "Timeline", "WindowsPath"}
-_CLASSES |= {"defaultdict", "list", "dtype", "scalar"}
+_CLASSES |= {"defaultdict", "list", "dtype", "scalar", "_Original"}
 
 
 class _Reader(pickle.Unpickler):
@@ -54,9 +53,12 @@ def checkpoint(kb: KnowledgeBase) -> bytes:
 
 def restored(data: bytes) -> KnowledgeBase:
     try:
-        state = _Reader(io.BytesIO(data)).load()
-    except (pickle.UnpicklingError, EOFError, AttributeError, ImportError) as error:
+        return _restored(_Reader(io.BytesIO(data)).load())
+    except Exception as error:  # bytes that are damaged, or another build's, can fail in any way
         raise InputError(f"the checkpoint cannot be read: {error}") from None
+
+
+def _restored(state: dict[str, Any]) -> KnowledgeBase:
     faults, (options, settings, ends, table_files) = Faults(), state["rest"]
     library = Library(Graph(), faults)
     vars(library).update(state["library"])
@@ -70,10 +72,11 @@ def _packed(findings: Findings) -> dict[str, Any]:
     """The rows that no triple states. Entities go by name, as another graph numbers them otherwise."""
     log, world = findings.given(np.empty(0, np.int64)), findings.world
     entities = []
-    for variable, rows, keys in _by_variable(log, findings):
+    for rows in groups(log.values["variable"]):
+        variable, keys = findings.variables[log.values["variable"][rows[0]]], log.values["key"][rows]
         columns = (np.unique(column, return_inverse=True) for column in world.entities(split(keys)[0], variable.arity))
         named = [(world.graph.texts(terms), codes.astype(np.int64).tobytes()) for terms, codes in columns]
-        entities.append((variable.term, rows.tobytes(), named))
+        entities.append((variable.term, rows.astype(np.int64).tobytes(), named))
     return {
         "rows": log.values.tobytes(),
         "weights": {row: weights.tolist() for row, weights in log.weights.items()},
@@ -81,12 +84,6 @@ def _packed(findings: Findings) -> dict[str, Any]:
         "clocks": {variable.term: variable.clock for variable in findings.variables},
         "timeline": findings.timeline,
     }
-
-
-def _by_variable(log: Log, findings: Findings) -> list[tuple[Variable, Ints, Ints]]:
-    which = log.values["variable"]
-    chosen = ((number, np.flatnonzero(which == number)) for number in np.unique(which).tolist())
-    return [(findings.variables[number], rows, log.values["key"][rows]) for number, rows in chosen]
 
 
 def _unpacked(packed: dict[str, Any], world: World) -> tuple[Findings, Log]:

@@ -30,7 +30,7 @@ from reasoner.grounding.courses import posteriors as posteriors_of
 from reasoner.grounding.findings import Findings
 from reasoner.grounding.notation import Notation, Stated, Value
 from reasoner.grounding.situation import Case, Target
-from reasoner.grounding.world import key_of, split
+from reasoner.grounding.world import World, key_of, split
 from reasoner.language.theory import Variable
 from reasoner.model.arrays import Ints
 from reasoner.model.errors import Faults, FindingError, QueryError, ReasonerWarning, listing
@@ -374,6 +374,11 @@ class KnowledgeBase:
     def loaded(self) -> Loaded:
         """The stages behind it, for the other parts of this package. A change of facts replaces them."""
         return self._loaded
+
+    @property
+    def world(self) -> World:
+        """The theory and its entities, for the other parts of this package. A change of facts may replace it."""
+        return self._world
 
     @property
     def files(self) -> list[Path]:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import pyoxigraph as ox
 
 from reasoner import questions
+from reasoner.graph.terms import SHIPPED_BASE
 from reasoner.server.messages import Content, as_content
 from reasoner.server.negotiation import choose
 
@@ -56,8 +57,8 @@ def question(kb: "KnowledgeBase", name: str, **options: Any) -> dict[str, Any]:
     return getattr(questions, name)(kb, **options).as_data()
 
 
-def sparql(kb: "KnowledgeBase", query: str, accept: str, base: str) -> Content:
-    prologue = f"BASE <{base}> " * bool(_RELATIVE.search(query))
+def sparql(kb: "KnowledgeBase", query: str, accept: str) -> Content:
+    prologue = f"BASE <{SHIPPED_BASE}query/> " * bool(_RELATIVE.search(query))
     found = kb.sparql(f"{prologue}{query}\n")  # with a line break, it is never a path or a saved query's name
     if isinstance(found, bool) or hasattr(found, "tsv"):
         media = choose(accept, _RESULTS)

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -77,10 +77,12 @@ class Journal:
         with self._explained():
             return self._one("SELECT max(version) FROM changes")
 
-    def append(self, version: int, batch: Batch, key: str | None) -> None:
-        """The batch is on disk when this returns."""
-        with self._explained():
-            self._db.execute("INSERT INTO changes VALUES (?, ?, ?, ?)", (version, time.time(), json.dumps(batch), key))
+    def append(self, first: int, batches: Iterable[tuple[Batch, str | None]]) -> None:
+        """Batches with their keys, from a version on. All are on disk when this returns, or else none is."""
+        rows = [(version, time.time(), json.dumps(batch), key) for version, (batch, key) in enumerate(batches, first)]
+        with self._explained(), self._db:
+            self._db.execute("BEGIN IMMEDIATE")
+            self._db.executemany("INSERT INTO changes VALUES (?, ?, ?, ?)", rows)
 
     def find(self, key: str) -> tuple[int, Batch] | None:
         """The batch that a client gave this key, and its version."""
@@ -118,7 +120,7 @@ def _batch(text: str) -> Batch:
 def claimed(folder: Path) -> Iterator[None]:
     """Keep other servers out of a folder. The system frees the lock when the process ends, however it does."""
     try:
-        folder.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(0o700, parents=True, exist_ok=True)
         lock = sqlite3.connect(folder / "lock", timeout=2, isolation_level=None)
     except (OSError, sqlite3.Error) as error:
         raise InputError(f"{folder} cannot hold the data: {getattr(error, 'strerror', error)}") from None

@@ -1,5 +1,6 @@
 """The query operation of the SPARQL 1.1 Protocol."""
 
+import re
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -12,9 +13,9 @@ from reasoner.server.service import Job
 from reasoner.server.settings import Refusal
 
 router = APIRouter()
-_SPARQL = Job(jobs.sparql, is_repeatable=False)  # a query may call NOW() or RAND()
+_STEADY, _VARYING = Job(jobs.sparql), Job(jobs.sparql, is_repeatable=False)
+_MAY_VARY = re.compile(r"(?:NOW|RAND|UUID)\s*[(#]|\\u", re.IGNORECASE)  # a comment or an escape may be in a call
 _FORM, _DIRECT, _UPDATE = "application/x-www-form-urlencoded", "application/sparql-query", "application/sparql-update"
-_BASE = "https://w3id.org/maritime-reasoner/query/"
 _NO_UPDATES = "this takes queries, not updates. Send changes to /observations or /facts"
 _TEXT = {"type": "string", "examples": ["SELECT ?fragment { ?fragment a mebn:MFrag }"]}
 _IN_ADDRESS = {"parameters": [{"name": "query", "in": "query", "required": True, "schema": _TEXT}]}
@@ -37,7 +38,8 @@ async def subscribe_sparql(request: Request) -> Response:
 
 
 async def _answer(request: Request, query: str, accept: str) -> Content:
-    return await request.app.state.service.read(_SPARQL, query=query, accept=accept, base=_BASE)
+    job = _VARYING if _MAY_VARY.search(query) else _STEADY
+    return await request.app.state.service.read(job, query=query, accept=accept)
 
 
 async def _query(request: Request) -> str:

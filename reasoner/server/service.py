@@ -6,10 +6,11 @@ has its own copy, and catches up with the journal before it answers, so none eve
 
 import asyncio
 import pickle
-from collections import OrderedDict, defaultdict
+import time
+from collections import OrderedDict, defaultdict, deque
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import mkdtemp
 from typing import Any
@@ -21,6 +22,7 @@ from reasoner.server.process import Lost, Worker
 from reasoner.server.settings import MIB, Limits, Refusal, Setup
 
 _REMEMBERED = 16 * MIB
+_GROUPING = 0.05  # seconds after which no further batch joins those that await a flush
 _PATIENCE = 0.5  # seconds for which a request waits for a busy reader before another is started
 
 
@@ -39,6 +41,14 @@ class Job:
     together: Callable[..., list[Content | None]] | None = None
 
 
+@dataclass
+class _Change:
+    batch: Batch
+    key: str | None
+    version: asyncio.Future[int] = field(default_factory=asyncio.Future)
+    notes: tuple[str, ...] = ()
+
+
 class Service:
     def __init__(self, setup: Setup, limits: Limits, folder: Path, is_durable: bool, scratch: Path) -> None:
         self.setup, self.limits, self.is_durable = setup, limits, is_durable
@@ -54,6 +64,7 @@ class Service:
         self._answers: OrderedDict[bytes, Content] = OrderedDict()
         self._remembered = 0
         self._waiting: dict[Job, dict[bytes, dict[str, Any]]] = defaultdict(dict)
+        self._queued: deque[_Change] = deque()
         self._changed = asyncio.Event()
         self._tasks: set[asyncio.Task[Any]] = set()
 
@@ -85,21 +96,59 @@ class Service:
 
     async def change(self, batch: Batch, key: str | None = None) -> tuple[int, tuple[str, ...]]:
         """Apply a batch and store it, or do neither. Returns its version, and any notes. A `key` is applied once."""
-        async with self._writing() as writer:
-            if key and (earlier := self._journal.find(key)):
-                if earlier[1] != batch:
-                    raise Refusal(422, f"the Idempotency-Key {key} was that of another batch, version {earlier[0]}")
-                return earlier[0], ()
-            reply = await self._call(writer, "change", batch)
-            try:
-                await asyncio.to_thread(self._journal.append, reply.version, batch, key)
-            except InputError as error:
-                await writer.end()
-                raise Refusal(507, f"nothing was changed, because it could not be stored: {error}") from None
-            self.version, self._remembered = reply.version, 0
-            self._answers.clear()
-            self.wake()
-            return reply.version, reply.notes
+        self._queued.append(change := _Change(batch, key))
+        self._soon(self._commit())
+        return await asyncio.shield(change.version), change.notes
+
+    async def _commit(self) -> None:
+        """Apply the batches that are waiting, each by itself, and store those that succeed with one flush."""
+        async with self._turn:
+            if not self._queued:  # an earlier call took this one's batch
+                return
+            applied, deadline = list[_Change](), time.monotonic() + _GROUPING
+            while self._queued:
+                change = self._queued.popleft()
+                try:
+                    await self._apply(change, applied)
+                except Exception as error:
+                    change.version.set_exception(error)
+                if time.monotonic() > deadline or self._writer.version != self.version + len(applied):
+                    break
+                if self._queued and self._queued[0].key in {one.key for one in applied if one.key}:
+                    break
+            if applied:
+                await self._store(applied)
+            self._mind_writer()
+
+    async def _apply(self, change: _Change, applied: list[_Change]) -> None:
+        """After those that are `applied` but not yet stored, which a writer that started again would lack."""
+        if change.key and (earlier := self._journal.find(change.key)):
+            if earlier[1] != change.batch:
+                raise Refusal(422, f"the Idempotency-Key {change.key} was that of another batch, version {earlier[0]}")
+            change.version.set_result(earlier[0])
+            return
+        if applied:
+            reply = await self._writer.call("change", change.batch, is_limited=True)
+        else:
+            await self._update(self._writer)
+            reply = await self._call(self._writer, "change", change.batch)
+        change.notes = reply.notes
+        applied.append(change)
+
+    async def _store(self, applied: list[_Change]) -> None:
+        try:
+            await asyncio.to_thread(self._journal.append, self.version + 1, [(one.batch, one.key) for one in applied])
+        except InputError as error:
+            await self._writer.end()
+            for change in applied:
+                change.version.set_exception(Refusal(507, f"nothing was changed, as it could not be stored: {error}"))
+            return
+        for change in applied:
+            self.version += 1
+            change.version.set_result(self.version)
+        self._answers.clear()
+        self._remembered = 0
+        self.wake()
 
     async def read(self, job: Job, **arguments: Any) -> Content:
         """The answer reflects every change that was acknowledged before this call."""
@@ -167,8 +216,11 @@ class Service:
                 await self._update(self._writer)
                 yield self._writer
             finally:
-                if self._writer.is_due or self._writer.version != self.version:
-                    self._soon(self._tend_writer())
+                self._mind_writer()
+
+    def _mind_writer(self) -> None:
+        if self._writer.is_due or self._writer.version != self.version:
+            self._soon(self._tend_writer())
 
     async def _tend_writer(self) -> None:
         async with self._turn:

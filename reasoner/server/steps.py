@@ -8,9 +8,9 @@ import pyoxigraph as ox
 from reasoner.api.knowledge import KnowledgeBase
 from reasoner.graph.mapping import read_table
 from reasoner.graph.package import shipped
-from reasoner.graph.syntaxes import triples
+from reasoner.graph.syntaxes import is_ontology, triples
 from reasoner.graph.terms import PREFIXES, SHIPPED_BASE
-from reasoner.model.errors import ReasonerError
+from reasoner.model.errors import InputError, ReasonerError
 from reasoner.server.journal import Step
 from reasoner.server.settings import Refusal
 
@@ -37,6 +37,8 @@ def apply(kb: KnowledgeBase, step: Step, scratch: Path) -> None:
 def _apply_table(kb: KnowledgeBase, verb: str, text: str, path: Path) -> None:
     path.write_text(text, encoding="utf-8", newline="")
     try:
+        if is_ontology(path):  # it would be read as one, with its imports
+            raise InputError(f"{path} is RDF, not CSV. Give its own Content-Type, such as text/turtle")
         if verb == "observe":
             kb.observe(replace(read_table(path, kb.loaded.options), source=_TABLE))  # type: ignore[arg-type]
         else:
@@ -48,6 +50,7 @@ def _apply_table(kb: KnowledgeBase, verb: str, text: str, path: Path) -> None:
 
 
 def _turtle(kb: KnowledgeBase, text: str, kind: str) -> str:
+    text = text.lstrip("\ufeff")  # the check and the addition must parse the same text
     if kind != "turtle":
         text = "".join(f"{triple} .\n" for triple in triples(_TEXT, text.encode(), None))
     _refuse_imports(text, kb.loaded.library.graph.prefixes)

@@ -20,7 +20,7 @@ def threats(kb: "KnowledgeBase") -> dict[str, Any]:
     """Most at risk first. `causes` gives each one's label."""
     from reasoner.grounding.labels import Labels
 
-    found, labels = questions.threat(kb), Labels(kb._world)
+    found, labels = questions.threat(kb), Labels(kb.world)
     recent, rows = _percentages(found.threat), []
     for i in found.ranking:
         if not np.isnan(found.threat[i, -1]):
@@ -35,7 +35,7 @@ def missions(kb: "KnowledgeBase") -> dict[str, Any]:
     """The strongest advice first."""
     from reasoner.grounding.labels import Labels
 
-    found, labels, rows = questions.mission(kb), Labels(kb._world), []
+    found, labels, rows = questions.mission(kb), Labels(kb.world), []
     for i in np.argsort(-found.advised[:, -1], kind="stable").tolist():
         if not np.isnan(found.strategy.values[i, -1, 0]):
             rows.append(found.at(found.vehicles[i])._asdict() | {"label": labels[f"<{found.roster.iris[i]}>"]})

@@ -20,7 +20,7 @@ _DEFINITION = "<http://www.w3.org/2004/02/skos/core#definition>"
 def listed(kb: "KnowledgeBase") -> list[dict[str, Any]]:
     from reasoner.grounding.labels import Labels
 
-    labels = Labels(kb._world)
+    labels = Labels(kb.world)
     return [
         {
             "term": fragment.term,
@@ -30,14 +30,14 @@ def listed(kb: "KnowledgeBase") -> list[dict[str, Any]]:
             "defines": [resident.variable.name for resident in fragment.residents],
             "parents": len({parent.variable for resident in fragment.residents for parent in resident.parents}),
         }
-        for fragment in kb._world.theory.fragments
+        for fragment in kb.world.theory.fragments
     ]
 
 
 def described(kb: "KnowledgeBase", term: str) -> dict[str, Any]:
     from reasoner.grounding.labels import Labels
 
-    world = kb._world
+    world = kb.world
     fragment = next((one for one in world.theory.fragments if one.term == term), None)
     if fragment is None:
         raise QueryError(f"there is no MFrag {term[:200]}")

@@ -16,7 +16,7 @@ _THEORIES = ("threat", "mission", "deployment", "search", "influence")
 
 
 def overview(kb: "KnowledgeBase") -> dict[str, Any]:
-    theory = kb._world.theory
+    theory = kb.world.theory
     return {
         "theories": [name for name in _THEORIES if kb.sparql(f"ASK {{ <{SHIPPED_BASE}{name}> a owl:Ontology }}")],
         "files": [path.name for path in kb.sources],
@@ -34,7 +34,7 @@ def completions(kb: "KnowledgeBase", text: str) -> list[dict[str, str]]:
 
     stated = re.search(r",\s*(\d{1,9}|latest)\s*\)?\s*$", text)
     words = re.findall(r"[^\s(),]+", text[: stated.start() if stated else None].casefold())
-    step, labels = int(stated[1]) if stated and stated[1].isdigit() else kb.latest or 0, Labels(kb._world)
+    step, labels = int(stated[1]) if stated and stated[1].isdigit() else kb.latest or 0, Labels(kb.world)
 
     def matches() -> Iterator[dict[str, str]]:
         about = {variable: f"{variable.name} {labels[variable.term]}".casefold() for variable in _by_interest(kb)}
@@ -53,7 +53,7 @@ def nodes_of(kb: "KnowledgeBase", variable: "Variable", step: int) -> list[str]:
     """Each at the step of its lifetime that is nearest to this one."""
     from reasoner.grounding.world import key_of
 
-    world = kb._world
+    world = kb.world
     subjects = world.population(variable)
     first, last = world.lifetimes(variable, subjects)
     keys = key_of(subjects, first.clip(step).clip(max=last) if variable.timed else 0)
@@ -67,6 +67,7 @@ def _by_interest(kb: "KnowledgeBase") -> list["Variable"]:
     def parents(variable: "Variable") -> list["Variable"]:
         return [parent.variable for resident in variable.residents for parent in resident.parents]
 
-    observed = {variable for variable, _, _ in kb._findings.by_variable(kb._findings.in_force())}
-    usable = (variable for variable in kb._world.theory.variables.values() if not variable.refusal)
+    findings = kb.loaded.situation.findings
+    observed = {variable for variable, _, _ in findings.by_variable(findings.in_force())}
+    usable = (variable for variable in kb.world.theory.variables.values() if not variable.refusal)
     return sorted(usable, key=lambda variable: (variable in observed, -len(reach([variable], parents)), variable.name))
