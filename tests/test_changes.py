@@ -295,6 +295,15 @@ def test_a_saved_harbour_gives_the_same_answers(harbour, tmp_path, suffix):
     assert harbour_answers(reasoner.load(tmp_path / f"two{suffix}")) == pytest.approx(harbour_answers(harbour))
 
 
+def test_a_saved_likelihood_does_not_hold_on_to_a_state_that_it_left_out(model):
+    zones = ":Zone a owl:Class . :zone a owl:ObjectProperty ; rdfs:range :Zone . :z0 a :Zone . :z1 a :Zone ."
+    kb = model(zones, ":z2 a :Zone .", fragment("", "zone() ~ uniform"))
+    kb.observe("zone()", {"z0": 0.3, "z1": 0.1})
+    again = reasoner.load(kb.to_rdflib())
+    again.remove(":z2 a :Zone .")
+    assert dict(again.ask("zone()")) == pytest.approx({"z0": 0.75, "z1": 0.25})
+
+
 def test_only_asserted_triples_are_saved(harbour):
     graph = harbour.to_rdflib()
     assert graph.query(

@@ -12,11 +12,12 @@ from reasoner.api.translating import UnBBayesFiles
 from reasoner.engine.inference import Settings
 from reasoner.exchange.formats import format_of
 from reasoner.graph.columns import Sheet
-from reasoner.graph.documents import SETTINGS, SHIPPED_BASE, Library, shipped
+from reasoner.graph.documents import SETTINGS, Library
 from reasoner.graph.entailment import Entailment
 from reasoner.graph.influences import read_sheets
 from reasoner.graph.mapping import TableOptions, read_table
 from reasoner.graph.naming import Naming
+from reasoner.graph.package import shipped
 from reasoner.graph.quads import known
 from reasoner.graph.readings import OBSERVATION_PROPERTIES, Readings, Signature, from_graph
 from reasoner.graph.saved import read_header
@@ -25,6 +26,7 @@ from reasoner.graph.spelling import check_spelling
 from reasoner.graph.store import Graph
 from reasoner.graph.syntaxes import is_ontology
 from reasoner.graph.tables import End, Table
+from reasoner.graph.terms import SHIPPED_BASE
 from reasoner.graph.times import parse_time
 from reasoner.graph.vocabulary import Vocabulary
 from reasoner.grounding.findings import Findings

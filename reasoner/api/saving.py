@@ -128,8 +128,8 @@ def _observations(findings: Findings, name: str) -> Iterator[str]:
     for row, (which, state, step, number, seconds) in enumerate(columns):
         variable = findings.variables[which]
         if state == WEIGHED:
-            weights = dict(zip(variable.states.names, log.weights[row].tolist(), strict=True))
-            result = literal(json.dumps(weights, ensure_ascii=False))
+            weights = zip(variable.states.names, log.weights[row].tolist(), strict=True)
+            result = literal(json.dumps({state: weight for state, weight in weights if weight}, ensure_ascii=False))
         else:
             result = f'"{number!r}"^^xsd:double' if number == number else variable.states.terms[state]
         yield (

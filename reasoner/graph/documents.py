@@ -13,12 +13,11 @@ from typing import TYPE_CHECKING
 import pyoxigraph as ox
 
 from reasoner.graph.imports import Finder, key, not_found
-from reasoner.graph.package import shipped as shipped
+from reasoner.graph.package import shipped
 from reasoner.graph.store import Graph
 from reasoner.graph.syntaxes import Translation, as_utf8, rdf_syntax, translation
 from reasoner.graph.syntaxes.rdf import LineByLine, declared_prefixes, is_prefix, syntax_message, vet_document
-from reasoner.graph.terms import MEBN, PREFIXES, iri, is_iri, namespace, plain
-from reasoner.graph.terms import SHIPPED_BASE as SHIPPED_BASE
+from reasoner.graph.terms import MEBN, PREFIXES, SHIPPED_BASE, iri, is_iri, namespace, plain
 from reasoner.graph.vocabulary import reach
 from reasoner.model.errors import Faults, InputError, ModelError, ReasonerError, listing
 from reasoner.model.files import read_bytes
