@@ -3,12 +3,12 @@
 import shutil
 import socket
 
+import owlapi
 import pytest
 from conftest import HARBOUR, VOCABULARY, fragment
 
 import reasoner
 
-needs_java = pytest.mark.skipif(not shutil.which("java"), reason="HermiT needs Java")
 TERMS = """:Sonar a owl:Class . :SideScan a owl:Class ; rdfs:subClassOf :Sonar . :Hunter a owl:Class .
 :carries a owl:ObjectProperty . :length a owl:DatatypeProperty ; rdfs:range xsd:decimal ; mebn:unit "m" .
 """
@@ -23,6 +23,13 @@ HUNTERS = (
 """
     + fragment("?v a :Hunter", "a(?v) ~ [true: 0.9, false: rest]", more="mebn:overrides :Any ;")
 )
+
+
+@pytest.fixture
+def java(monkeypatch):
+    if not shutil.which("java"):
+        pytest.skip("HermiT needs Java")
+    monkeypatch.setenv("JAVA_TOOL_OPTIONS", " ".join(owlapi.QUICK))
 
 
 def on(link, condition):
@@ -276,7 +283,7 @@ def test_the_shipped_ontology_as_objects():
     assert issubclass(maritime.Sonar, maritime.Device) and maritime.High in maritime.ThreatGrade.instances()
 
 
-@needs_java
+@pytest.mark.usefixtures("java")
 def test_hermit_finds_what_the_rules_miss(write):
     more = f""":Ship rdfs:subClassOf [ a owl:Class ; owl:unionOf ( :Boat :Hunter ) ] .
         :x a :Ship, [ a owl:Class ; owl:complementOf :Boat ] . :y a :Ship ; :carries :s ; :length 6e1 ; :a true .
@@ -290,7 +297,7 @@ def test_hermit_finds_what_the_rules_miss(write):
     ]
 
 
-@needs_java
+@pytest.mark.usefixtures("java")
 def test_hermit_finds_an_inconsistency_that_the_rules_miss(write):
     more = f":x a :Hunter, {on(':carries', 'owl:maxCardinality 0')} ."
     (fault,) = reasoner.check(write("m.ttl", VOCABULARY + HUNTERS + more), hermit=True).faults

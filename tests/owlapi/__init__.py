@@ -7,6 +7,8 @@ from pathlib import Path
 
 SYNTAXES = ["rdfxml", "turtle", "owlxml", "functional", "manchester", "jsonld"]
 EVERYTHING = Path(__file__).with_name("everything.ofn")
+# The runs are too short to repay the optimising compiler or a parallel collector.
+QUICK = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Xmn128m"]
 
 _JARS = Path("/usr/share/java")
 _LIBRARIES = """owlapi-api owlapi-apibinding owlapi-impl owlapi-oboformat owlapi-parsers owlapi-rio owlapi-tools
@@ -22,9 +24,7 @@ def is_installed():
 class OwlApi(subprocess.Popen):
     def __init__(self):
         jars = dict.fromkeys(str(jar.resolve()) for name in _LIBRARIES.split() for jar in _JARS.glob(f"{name}.jar"))
-        # The run is too short to repay the optimising compiler or a parallel collector.
-        quick = ["-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC"]
-        command = ["java", *quick, "-cp", os.pathsep.join(jars), str(Path(__file__).with_name("OwlApi.java"))]
+        command = ["java", *QUICK, "-cp", os.pathsep.join(jars), str(Path(__file__).with_name("OwlApi.java"))]
         super().__init__(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, encoding="utf-8")
 
     def request(self, *words):
