@@ -137,7 +137,8 @@ def throughput(folder):
         "/ask, each node once": lambda n: [
             f"/ask?q={('danger', 'alarm', 'disruption')[n // 10_000 % 3]}(v{n % 10_000})"
         ],
-        "/sparql, one probability": lambda n: [f"/sparql?query={select.format(n % 10_000)}"],
+        "/sparql, the same query": lambda _: [f"/sparql?query={select.format(1)}"],
+        "/sparql, each probability once": lambda n: [f"/sparql?query={select.format(n % 10_000)}"],
         "/observations, one finding, on disk": lambda n: ["/observations", {"findings": [f"hostile(c{n}_0) = true"]}],
     }
     with serving(fleet(folder, 10_000), folder / "throughput") as server:
