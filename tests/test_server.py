@@ -142,6 +142,7 @@ def test_a_bad_batch_changes_nothing(server, harbour, batch, status, cause):
         ("application/json", "[" * 5000, 400, "Invalid JSON"),
         ("text/csv", "entity,hostile\nc3,true\nc1,perhaps", 400, "the table, line 3"),
         ("text/csv", "entity,hostile\nc3,\xe9".encode("latin-1"), 400, "line 2: this is not UTF-8"),
+        ("application/ld+json", '{"findings": ["hostile(c3) = true"]}', 400, "no triples"),
         ("text/plain", "hostile(c3) = true", 415, "text/csv"),
         ("text/csv", b"x" * 200_000, 413, "--max-body"),
         ("text/csv", [b"x" * 50_000] * 4, 413, "--max-body"),

@@ -45,7 +45,7 @@ def commit(replica, journal, batch):
 
 def test_acknowledged_batches_survive_kill_9_whole(tmp_path):
     """Batch n adds two contacts, and a finding on each."""
-    arguments, acknowledged = (*HARBOUR, "--data", tmp_path / "data"), []
+    arguments, acknowledged = (*HARBOUR, "--timeout", 150, "--data", tmp_path / "data"), []
 
     def feed(server):
         with suppress(httpx.TransportError):

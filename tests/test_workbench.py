@@ -97,7 +97,7 @@ def has_no_markup(page):
 def test_a_model_of_ones_own(browser, tmp_path):
     model = tmp_path / "own.ttl"
     model.write_text(PROLOGUE.format("own") + OWN_MODEL, encoding="utf-8")
-    with Server(model, environment={"REASONER_TOKEN": TOKEN}) as server:
+    with Server(model, "--timeout", 150, environment={"REASONER_TOKEN": TOKEN}) as server:
         assert {server.get(path).status_code for path in ("/", "/workbench/static/main.js", "/workbench/nodes")} == {
             401
         }
@@ -220,7 +220,7 @@ def empty_views(page, _):
 def test_the_demo(browser, tmp_path):
     vehicles = tmp_path / "more.csv"
     vehicles.write_text(MORE_VEHICLES, encoding="utf-8")
-    with Server("--demo", vehicles) as server, workbench(browser, server) as page:
+    with Server("--demo", vehicles, "--timeout", 150, "--readers", 1) as server, workbench(browser, server) as page:
         for check in (situation, timelines, deployment, search, courses, narrow_window):
             check(page, server)
             assert has_no_markup(page), check.__name__

@@ -61,6 +61,7 @@ class Worker:
                     break
                 watch.is_paused = reply.has_begun
         except asyncio.IncompleteReadError:
+            await process.wait()  # killing it again would reap it behind asyncio's back, which logs a warning
             await self.end()
             raise watch.verdict or Lost(503, "the process that worked on this has ended. Nothing was changed") from None
         except asyncio.CancelledError:  # its reply would be taken for the next call's

@@ -53,6 +53,8 @@ def _turtle(kb: KnowledgeBase, text: str, kind: str) -> str:
     text = text.lstrip("\ufeff")  # the check and the addition must parse the same text
     if kind != "turtle":
         text = "".join(f"{triple} .\n" for triple in triples(_TEXT, text.encode(), None))
+        if not text:  # JSON-LD drops every key that no context maps
+            raise InputError(f"{_TEXT} has no triples. JSON-LD needs an @context, and findings go as application/json")
     _refuse_imports(text, kb.loaded.library.graph.prefixes)
     return f"{text}\n"  # with a line break, it is never a path
 
