@@ -1,14 +1,18 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint benchmarks clean
+.PHONY: demo test kernels lint benchmarks clean
 
 demo: .venv/installed
 	$(BIN)/reasoner demo
 
-# The demo comes first so that the test workers find the kernels compiled.
-test: lint demo
+test: lint kernels
 	$(BIN)/pytest -q -n auto --dist loadgroup
+
+# Otherwise each test worker, and each process that it starts, would compile the same code.
+kernels: .venv/installed
+	$(BIN)/python -m compileall -q reasoner
+	for question in threat search coa; do $(BIN)/reasoner demo $$question > /dev/null || exit; done
 
 lint: .venv/installed
 	$(BIN)/ruff check .

@@ -22,6 +22,7 @@ from reasoner.cli.threat import threat
 from reasoner.model import cluster as tasks
 from reasoner.questions.deployment import scoring
 
+pytestmark = pytest.mark.xdist_group("cluster")
 FLEET = [Path(str(files("reasoner.examples"))) / name for name in ("fleet.csv", "log.csv")]
 
 

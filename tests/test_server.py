@@ -15,6 +15,7 @@ from rdflib.plugins.stores.sparqlstore import SPARQLStore
 from serving import Server
 from SPARQLWrapper import GET, JSON, POST, POSTDIRECTLY, URLENCODED, XML, SPARQLWrapper
 
+pytestmark = pytest.mark.xdist_group("server")
 HOME = rdflib.Namespace("https://example.org/harbour#")
 DANGER = "SELECT ?v ?p { ?v a :Vehicle BIND (mebn:probability(?v, :danger, :High) AS ?p) } ORDER BY ?v"
 SOSA = ":seen sosa:observedProperty :hostile ; sosa:hasFeatureOfInterest :c3 ; sosa:hasSimpleResult true ."

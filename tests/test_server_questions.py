@@ -9,6 +9,7 @@ import reasoner
 from reasoner import questions
 from reasoner.cli.serve import demo_files, demo_sea
 
+pytestmark = pytest.mark.xdist_group("questions")
 TOKEN = "a-long-secret"
 
 

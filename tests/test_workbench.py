@@ -19,6 +19,7 @@ from serving import Server
 from reasoner.api.posterior import Posterior
 from reasoner.server.workbench import networks, nodes
 
+pytestmark = pytest.mark.xdist_group("browser")
 MARKUP = "<img src=x onerror=alert(1)><b>&amp;</b>"
 STATE = "<i>calm</i>"
 TOKEN = "a-token-for-tests"
@@ -313,6 +314,12 @@ def test_a_large_network_is_shown_in_part_with_beliefs_from_the_whole(boats):
     target, finding, *_ = shown["boxes"]
     assert (shown["total"], len(shown["boxes"]), target["hidden"], finding["name"]) == (301, 10, 291, "a(b299)")
     assert target["beliefs"][0] == pytest.approx(0.999**299 * 0.99)
+
+
+def test_the_parameters_of_a_large_network_are_moved_only_on_request(boats):
+    quick, whole = (networks.explanation(boats, "b(s)", sensitivity) for sensitivity in (False, True))
+    assert whole["sensitivities"]
+    assert quick == whole | {"sensitivity": False, "sensitivities": []}
 
 
 def test_completions(boats):

@@ -88,7 +88,7 @@ class Explanation:
                     if max(abs(i.change), abs(i.alone - self.prior)) > 1e-12
                 ],
             ),
-            self._conflict(),
+            self.verdict(),
             _section(
                 "Most worth observing next",
                 ["variable", "bits", "of the uncertainty"],
@@ -108,7 +108,8 @@ class Explanation:
         ]
         return "\n\n".join(filter(None, sections))
 
-    def _conflict(self) -> str:
+    def verdict(self) -> str:
+        """Whether the findings conflict, in words."""
         if len(self.impacts) < 2:
             return ""
         if not self.has_conflict:

@@ -38,7 +38,11 @@ def explain_variable(
 
 
 def explain_node(
-    target: Target, state: str | None, case_of: Callable[[list[Target]], Case], latest: int | None
+    target: Target,
+    state: str | None,
+    case_of: Callable[[list[Target]], Case],
+    latest: int | None,
+    moves_parameters: bool,
 ) -> Explanation:
     case = case_of([target])
     with suppress(ModelError, TooLargeError):  # in nodes that the question itself does not need
@@ -56,7 +60,7 @@ def explain_node(
 
     needed = relevant(grounder.network, evidence, case.targets[0])
     defined = provenance.defined_by(grounder, needed.variables[needed.needs_table])
-    movable = list(defined) if evidence.state[node] < 0 else []
+    movable = list(defined) if moves_parameters and evidence.state[node] < 0 else []
     return replace(
         explanation,
         sensitivities=parameters.of_fragments(focus, grounder, movable, explanation.probability),

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from functools import partial
 from itertools import count
 from numbers import Integral
 from pathlib import Path
@@ -230,9 +231,19 @@ class KnowledgeBase:
             return placeholder_of(self._situation, self._notation, node, readings, do)
 
     def explain(
-        self, node: str, *, state: Value | None = None, as_of: int | None = None, findings: Stated = (), do: Stated = ()
+        self,
+        node: str,
+        *,
+        state: Value | None = None,
+        as_of: int | None = None,
+        findings: Stated = (),
+        do: Stated = (),
+        sensitivity: bool = True,
     ) -> "Explanation":
-        """Why a state of a node, by default the likeliest, has its probability, and what to observe next."""
+        """Why a state of a node, by default the likeliest, has its probability, and what to observe next.
+
+        Without `sensitivity`, no parameter is moved, which is most of the work on a large network.
+        """
         from reasoner.api.explaining import explain_node
 
         with self._for_now(findings, as_of):
@@ -241,7 +252,8 @@ class KnowledgeBase:
                 raise QueryError(f"{node} is several nodes, and an explanation is of one")
             name = None if state is None else self._notation.state_of(node, state)
             latest = self._findings.latest(self._findings.in_force(as_of))
-            return explain_node(targets[0], name, lambda wanted: self._case(wanted, as_of, do, is_general=True), latest)
+            case_of = partial(self._case, as_of=as_of, do=do, is_general=True)
+            return explain_node(targets[0], name, case_of, latest, sensitivity)
 
     def fit(self, *logs: Source, only: str | Collection[str] = (), **options: Any) -> "TheoryFit":
         """Learn the parameters from logs, whose runs are independent episodes, or with none, from the findings here.

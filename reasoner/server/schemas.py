@@ -58,6 +58,7 @@ class Explain(WhatIf):
 
     query: str = Field(validation_alias=_QUERY, description="A node.", examples=["danger(uuv1)"])
     state: str | None = Field(None, description="The state to explain. By default, the likeliest.", examples=[None])
+    sensitivity: bool = Field(True, description="Move each parameter, which is most of the work on a large network.")
 
 
 class Mission(Parameters):

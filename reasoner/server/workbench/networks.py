@@ -51,9 +51,12 @@ def neighbourhood(kb: "KnowledgeBase", node: str, most: int, as_of: int | None) 
     return about | diagram(boxes, sizes, arcs, [entries[name].step for name in shown])
 
 
-def explanation(kb: "KnowledgeBase", query: str, **options: Any) -> dict[str, Any]:
-    found = kb.explain(query, **options)
-    return found.to_dict() | {"verdict": found._conflict()}
+def explanation(kb: "KnowledgeBase", query: str, sensitivity: bool, **options: Any) -> dict[str, Any]:
+    """The parameters of a small network are moved in any case. Those of a large one wait to be asked for."""
+    found = kb.explain(query, sensitivity=sensitivity, **options)
+    if not sensitivity and sum(one.nodes for one in found.fragments) <= MOST_SHOWN:
+        return explanation(kb, query, True, **options)
+    return found.to_dict() | {"verdict": found.verdict(), "sensitivity": sensitivity}
 
 
 def _nearest(

@@ -1,6 +1,6 @@
 // Why a state has its probability, and what to observe next.
 
-import { addressOf, changed } from "../address.js";
+import { addressOf, changed, go } from "../address.js";
 import { Chart, COLOURS, INK, inert } from "../charts.js";
 import { fill, h, refill } from "../dom.js";
 import { count, figure, percent, points } from "../format.js";
@@ -82,6 +82,12 @@ function sources({ fragments }) {
   return card("The MFrags and facts behind it", table(columns, fragments, 8));
 }
 
+function offer(node) {
+  const button = h("button", { onclick: () => go({ sensitivity: node }) }, "Move each parameter");
+  const caution = note("This network is large, so this is slow. It may pass the server's time limit.");
+  return h("div.stack", {}, caution, h("div", {}, button));
+}
+
 function tornado(chart, { sensitivities, probability }) {
   const shown = sensitivities.slice(0, MOST_SWINGS);
   const names = shown.map((one) => one.parameter + (one.value === null ? "" : ` (${figure(one.value)})`));
@@ -124,8 +130,10 @@ function create() {
   const answer = h("div.answer", {}, note("Working…"));
 
   async function update(parameters) {
+    const q = await bar.show(parameters);
     const found = await post("workbench/explain", {
-      q: await bar.show(parameters),
+      q,
+      sensitivity: parameters.get("sensitivity") === q,
       state: parameters.get("state"),
       ...whatIfs(parameters),
     });
@@ -138,7 +146,7 @@ function create() {
     const isSensitive = found.sensitivities.length > 0;
     const parameterCard = card(
       "The parameters that it is most sensitive to",
-      isSensitive ? chart.element : note("No parameter moves it."),
+      isSensitive ? chart.element : found.sensitivity ? note("No parameter moves it.") : offer(q),
     );
     chart.element.style.height = `${70 + 40 * Math.min(found.sensitivities.length, MOST_SWINGS)}px`;
     refill(
