@@ -30,7 +30,8 @@ def fleet(vehicles):
 
 def main(folder):
     if not owlapi.is_installed():
-        sys.exit("this benchmark needs a JDK and libowlapi-java")
+        print("\nThe syntaxes are left out: they need a JDK and libowlapi-java.")
+        return
     with owlapi.OwlApi() as java:
         java.request("map", "https://w3id.org/maritime-reasoner/mebn", HARBOUR.parents[2] / "ontology/mebn.ttl")
         for size in SIZES:
