@@ -65,7 +65,7 @@ def _restored(state: dict[str, Any]) -> KnowledgeBase:
     library.graph.prefixes = state["prefixes"]
     library.graph.store.extend(ox.parse(state["triples"], ox.RdfFormat.N_TRIPLES))  # blank nodes keep their labels
     loaded = build(library, [], options, faults, faults.raise_any, settings, lambda w: _unpacked(state["findings"], w))
-    return KnowledgeBase(replace(loaded, ends=list(dict.fromkeys(ends)), table_files=table_files))
+    return KnowledgeBase(replace(loaded, ends=ends, table_files=table_files))
 
 
 def _packed(findings: Findings) -> dict[str, Any]:

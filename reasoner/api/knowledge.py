@@ -95,7 +95,7 @@ class KnowledgeBase:
                 raise FindingError(f"a value goes with one node, as in observe('hostile(c1)', True), not with {node!r}")
             ends = self._add(self._findings, node if value is None else {node: value})
             self._situation.keep()
-            self._loaded.ends += ends
+            self._loaded.reach(ends)
 
     def _add(self, log: Findings, findings: Any) -> list[End]:
         if (source := findings if isinstance(findings, Sheet) else as_table(findings)) is None:
@@ -400,7 +400,7 @@ class KnowledgeBase:
     @property
     def sources(self) -> list[Path]:
         """Every file that was read: the ontologies, then the tables."""
-        return self._loaded.files + self._loaded.table_files
+        return self._loaded.sources
 
     @property
     def translation(self) -> str | None:

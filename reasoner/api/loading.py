@@ -62,6 +62,18 @@ class Loaded:
     def files(self) -> list[Path]:
         return [document.path for document in self.library.documents if document.path]
 
+    @property
+    def sources(self) -> list[Path]:
+        return self.files + self.table_files
+
+    def reach(self, ends: Iterable[End]) -> None:
+        """Note how far some more rows have gone. One end is kept for each property, however many tables come."""
+        found: dict[str, End] = {}
+        for end in (*self.ends, *ends):
+            other = found.setdefault(end.property, end)
+            found[end.property] = End(end.property, max(end.step, other.step), max(end.seconds, other.seconds))
+        self.ends = list(found.values())
+
     def table(self, source: "Path | pandas.DataFrame | Sheet", faults: Faults) -> Table:
         vocabulary = self.situation.findings.world.vocabulary
         sheet, naming = read_table(source, self.options), Naming(vocabulary, self.library)

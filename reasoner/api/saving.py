@@ -35,7 +35,7 @@ _SYNTAXES |= dict.fromkeys([".owl", ".rdf", ".xml"], ox.RdfFormat.RDF_XML)
 def save(loaded: Loaded, present: int, path: Path) -> None:
     if (syntax := _SYNTAXES.get(path.suffix.lower())) is None:
         raise InputError(f"{path}: a situation is saved as {listing(_SYNTAXES, 'or')}")
-    protect_inputs(path, loaded.files + loaded.table_files)
+    protect_inputs(path, loaded.sources)
     try:
         data = ox.serialize(_situation(loaded, present), format=syntax, prefixes=_prefixes(loaded))
     except (OSError, ValueError) as error:

@@ -57,15 +57,9 @@ def apply(loaded: Loaded, edit: Edit) -> Loaded:
     changed.library.documents = [one for one in changed.library.documents if one.path or one in earlier]
     changed.entailment.tables = tables + (edit.tables if edit.table_files else [])
     files = list(dict.fromkeys(loaded.table_files + edit.table_files))
-    return replace(changed, ends=_latest(loaded.ends + edit.ends), table_files=files, results=edit.results)
-
-
-def _latest(ends: list[End]) -> list[End]:
-    found: dict[str, End] = {}
-    for end in ends:
-        other = found.setdefault(end.property, end)
-        found[end.property] = End(end.property, max(end.step, other.step), max(end.seconds, other.seconds))
-    return list(found.values())
+    changed = replace(changed, ends=loaded.ends, table_files=files, results=edit.results)
+    changed.reach(edit.ends)
+    return changed
 
 
 def _is_structural(loaded: Loaded, edit: Edit) -> bool:
