@@ -18,7 +18,7 @@ _BAR = 140  # pixels
 def posterior_html(posterior: "Posterior") -> str:
     """A bar for each state. Of many states, the likeliest are shown, and the rest as one."""
     shown, errors = set(nlargest(MOST_STATES, posterior, posterior.__getitem__)), posterior.standard_error
-    rows = [_belief(_name(state), p, errors[state]) for state, p in posterior.items() if state in shown]
+    rows = [_belief(state_name(state), p, errors[state]) for state, p in posterior.items() if state in shown]
     if rest := [p for state, p in posterior.items() if state not in shown]:
         rows.append(_belief(f"{len(rest):,} more", sum(rest), 0))
     title = f'{escape(posterior.query)} <span style="font-weight:normal;opacity:0.7">{posterior.method}</span>'
@@ -46,7 +46,8 @@ def _belief(state: str, probability: float, error: float) -> str:
     return f'<tr>{_cell(state)}<td>{track}</td><td style="text-align:right">{figure}</td></tr>'
 
 
-def _name(state: str | tuple[str, ...]) -> str:
+def state_name(state: str | tuple[str, ...]) -> str:
+    """A joint state has a part for each variable."""
     return state if isinstance(state, str) else ", ".join(state)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from reasoner.api.display import posterior_html, posteriors_html
+from reasoner.api.display import posterior_html, posteriors_html, state_name
 from reasoner.model.arrays import Floats
 from reasoner.model.errors import QueryError, listing, suggest
 
@@ -76,7 +76,7 @@ class Posterior(Mapping[str, float]):
         """As the command and the server give it in JSON."""
 
         def by_name(values: Mapping[Any, float]) -> dict[str, float]:
-            return {state if isinstance(state, str) else ", ".join(state): value for state, value in values.items()}
+            return {state_name(state): value for state, value in values.items()}
 
         data = {"query": self.query, "method": self.method, "posterior": by_name(self)}
         return data if data["method"] == "exact" else data | {"standard_error": by_name(self.standard_error)}
