@@ -65,8 +65,8 @@ def _cloud(stage: "SearchPlan") -> tuple[Floats, Floats]:
     """The places on the grid and their probabilities, halfway through the stage."""
     belief = stage.belief
     step = belief.step((stage.times[0] + stage.times[-1]) / 2)
-    points = belief.grid.centres() if belief.positions is None else belief.positions[step]
-    return points[belief.cells[step] >= 0], belief.mass.sum(axis=0)[belief.cells[step] >= 0]
+    is_on_grid = belief.cells[step] >= 0
+    return belief.places(step)[is_on_grid], belief.mass.sum(axis=0)[is_on_grid]
 
 
 def _view(stages: Sequence["SearchPlan"]) -> Grid:
