@@ -11,6 +11,7 @@ from rdflib import OWL, RDF, RDFS, Graph, Namespace
 
 import reasoner
 from reasoner import ContradictionError, InputError
+from reasoner.api.fitting import fit_files
 from reasoner.model import progress
 
 BOAT = "?v a :Boat"
@@ -247,3 +248,13 @@ def test_progress_shows_only_on_a_terminal(model, monkeypatch, capsys, is_termin
     with progress.progress():
         model(boats(1), COIN).fit(pd.DataFrame({"entity": ["v0"], "a": [True]}))
     assert ("Learning: iteration" in capsys.readouterr().err) == is_terminal
+
+
+def test_learning_from_files_warns_of_uncovered_axioms_as_loading_does(write):
+    axiom = "[ a owl:Restriction ; owl:onProperty :near ; owl:minCardinality 2 ] rdfs:subClassOf :Ship ."
+    files = [write("model.ttl", VOCABULARY + boats(1) + COIN + axiom), write("log.csv", "entity,a\nv0,true\n")]
+    with pytest.warns(reasoner.ReasonerWarning) as loading:
+        reasoner.load(*files)
+    with pytest.warns(reasoner.ReasonerWarning) as learning:
+        fit_files(files, {}, (), {})
+    assert [str(one.message) for one in learning] == [str(one.message) for one in loading]

@@ -135,7 +135,7 @@ def fit_files(
         return assemble([*model, *more], Faults(), True, **reading | chosen)
 
     reader = Logs(load(), load)
-    for note in reader.loaded.notes:
+    for note in reader.loaded.warnings:
         warnings.warn(note, ReasonerWarning, stacklevel=2)
     own, episodes = reader.own(), list(reader.episodes(logs))
     if own and len(episodes) == 1:

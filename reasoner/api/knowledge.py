@@ -67,7 +67,7 @@ def load(
     `{"SOG": "speed [kn]"}`, and `entity` whose log it is if it has no column for that.
     """
     loaded = assemble(sources, Faults(), True, start, exclude, run, dayfirst, memory, exact, seed, columns, entity)
-    for note in [*loaded.notes, *loaded.entailment.warning()]:
+    for note in loaded.warnings:
         warnings.warn(note, ReasonerWarning, stacklevel=2)
     return KnowledgeBase(loaded)
 

@@ -66,6 +66,11 @@ class Loaded:
     def sources(self) -> list[Path]:
         return self.files + self.table_files
 
+    @property
+    def warnings(self) -> list[str]:
+        """What a load tells the user of."""
+        return [*self.notes, *self.entailment.warning()]
+
     def reach(self, ends: Iterable[End]) -> None:
         """Note how far some more rows have gone. One end is kept for each property, however many tables come."""
         found: dict[str, End] = {}

@@ -101,8 +101,8 @@ def _rebuilt(loaded: Loaded, edit: Edit) -> Loaded:
         changed.situation.findings.add(edit.readings, faults)
         faults.raise_any()
         _settle(changed.situation, edit)
-    before = {*loaded.notes, *loaded.entailment.warning()}
-    edit.notes += [note for note in [*changed.notes, *changed.entailment.warning()] if note not in before]
+    before = set(loaded.warnings)
+    edit.notes += [note for note in changed.warnings if note not in before]
     return changed
 
 
