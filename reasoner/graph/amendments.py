@@ -10,7 +10,7 @@ import pyoxigraph as ox
 
 from reasoner.graph.documents import Library
 from reasoner.graph.entailment import Entailment
-from reasoner.graph.quads import TYPE, Node, described, is_blank, known
+from reasoner.graph.quads import DECLARED_KINDS, TYPE, Node, described, is_blank, known
 from reasoner.graph.readings import OBSERVATION_PROPERTIES, RESULT_PROPERTIES, Signature
 from reasoner.graph.store import Graph
 from reasoner.graph.syntaxes.rdf import syntax_message
@@ -22,9 +22,6 @@ _PLAIN = OBSERVATION_PROPERTIES | {
     *map(iri, ["rdfs:label", "rdfs:comment", "rdfs:seeAlso", "rdf:value", "mebn:from", "mebn:until"]),
     *map(iri, ["owl:imports", "owl:versionInfo", "owl:NamedIndividual", "owl:Thing", "owl:Nothing", "owl:Ontology"]),
 }
-_DECLARED_KINDS = frozenset(
-    map(known, ["owl:Class", "owl:ObjectProperty", "owl:DatatypeProperty", "owl:AnnotationProperty", "rdfs:Datatype"])
-)
 
 
 def branch(library: Library, faults: Faults) -> Library:
@@ -67,7 +64,7 @@ def is_plain_fact(quad: ox.Quad) -> bool:
 
 
 def is_declaration(quad: ox.Quad) -> bool:
-    return quad.predicate == TYPE and quad.object in _DECLARED_KINDS and not is_blank(quad.subject)
+    return quad.predicate == TYPE and quad.object in DECLARED_KINDS and not is_blank(quad.subject)
 
 
 def stating_findings(

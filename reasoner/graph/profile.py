@@ -5,16 +5,13 @@ from collections.abc import Iterable, Iterator
 import pyoxigraph as ox
 
 from reasoner.graph.entailment.expressions import CARDINALITIES
-from reasoner.graph.quads import TYPE, Node, is_blank, known, node_of
+from reasoner.graph.quads import DECLARED_KINDS, TYPE, Node, is_blank, known, node_of
 from reasoner.graph.saved import PREFIX, REACHED, VERSION
 from reasoner.graph.terms import is_built_in
 
 ONTOLOGY = known("owl:Ontology")
 
 _OF_A_HEADER = frozenset([*map(known, ["owl:imports", "owl:versionIRI"]), *map(node_of, [VERSION, PREFIX, REACHED])])
-_KINDS = frozenset(
-    map(known, ["owl:Class", "rdfs:Datatype", "owl:ObjectProperty", "owl:DatatypeProperty", "owl:AnnotationProperty"])
-)
 _BETWEEN_CLASSES = frozenset(map(known, ["rdfs:subClassOf", "owl:equivalentClass", "owl:disjointWith"]))
 _TO_A_CLASS = _BETWEEN_CLASSES | {TYPE, *map(known, ["rdfs:domain", "rdfs:range"])}
 
@@ -47,7 +44,7 @@ def declarations(quads: list[ox.Quad], imported: Iterable[ox.Quad] = ()) -> Iter
             needed.setdefault(value, "owl:Class")
             if predicate in _BETWEEN_CLASSES:
                 needed.setdefault(quad.subject, "owl:Class")
-    declared = {quad.subject for quad in (*quads, *imported) if quad.predicate == TYPE and quad.object in _KINDS}
+    declared = {one.subject for one in (*quads, *imported) if one.predicate == TYPE and one.object in DECLARED_KINDS}
     for node, kind in needed.items():
         if node not in declared and not is_blank(node) and not is_built_in(str(node)):
             yield ox.Quad(node, TYPE, known(kind))

@@ -21,6 +21,9 @@ def known(name: str) -> ox.NamedNode:
 
 
 TYPE = known("rdf:type")
+DECLARED_KINDS = frozenset(
+    map(known, ["owl:Class", "owl:ObjectProperty", "owl:DatatypeProperty", "owl:AnnotationProperty", "rdfs:Datatype"])
+)
 
 
 def node_of(term: str) -> Node:
