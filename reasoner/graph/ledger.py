@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import pyoxigraph as ox
 
-from reasoner.graph.quads import Key, key_of
+from reasoner.graph.quads import Key, has, key_of
 from reasoner.graph.store import Graph
 
 
@@ -22,7 +22,7 @@ class Ledger:
         """Call before anything is entailed under this key."""
         if key not in self._before:
             predicate, kind = key
-            if next(self._store.quads_for_pattern(None, predicate, kind), None) is None:
+            if not has(self._store, None, predicate, kind):
                 self._before[key] = set()
             else:
                 self._before[key] = self._graph.select(f"SELECT * {{ ?s {predicate} {kind or '?o'} }}")
