@@ -8,9 +8,10 @@ from reasoner.graph.vocabulary import UnknownName, Vocabulary
 from reasoner.language import syntax as s
 from reasoner.language.context import Context
 from reasoner.language.functions import ELAPSED, FUNCTIONS
+from reasoner.language.resolve import is_step, require_bound, require_whole
 from reasoner.language.source import Source
 from reasoner.language.theory import Formula, Variable
-from reasoner.model.errors import Faults, ModelError, suggest
+from reasoner.model.errors import Faults, ModelError
 
 _NO_AGGREGATES = "a formula has no aggregates: each solution of its context gives a reading, for mebn:combine to join"
 
@@ -22,7 +23,7 @@ def is_function(call: s.Call) -> bool:
 
 
 def entities_and_step(call: s.Call) -> tuple[tuple[s.Node, ...], s.Node | None]:
-    if call.arguments and isinstance(call.arguments[-1], s.Lag | s.Number | s.Keyword):
+    if call.arguments and is_step(call.arguments[-1]):
         return call.arguments[:-1], call.arguments[-1]
     return call.arguments, None
 
@@ -131,23 +132,19 @@ class FormulaResolver:
     def _step(self, step: s.Node) -> s.Node:
         if isinstance(step, s.Keyword):
             raise self._fault(step, f"a formula reads a step such as t, t-1 or 0, not `{step.word}`")
-        count = step.amount if isinstance(step, s.Lag) else step
-        if isinstance(count, s.Number) and not (count.value.is_integer() and count.value < 2**31):
-            raise self._fault(count, f"steps are counted in whole numbers below 2^31, but this is {count.value:g}")
+        require_whole(step, self.source)
         if not isinstance(step, s.Lag):
             return step
         if not self.variable.timed:
             raise self._fault(step, f"{self.variable.name} has no time, so its formula can read only a fixed step")
-        return step if isinstance(count, s.Number) else s.Lag(step.at, self._entity(count))
+        return step if isinstance(step.amount, s.Number) else s.Lag(step.at, self._entity(step.amount))
 
     def _entity(self, node: s.Node) -> s.Node:
         """What the facts alone decide: a ?variable, a name or a fact."""
         prefixes = self.context.prefixes
         match node:
-            case s.Var() if node.name not in self.context.variables:
-                known = [f"?{name}" for name in self.context.variables]
-                raise self._fault(node, f"the context does not bind ?{node.name}{suggest(f'?{node.name}', known)}")
             case s.Var():
+                require_bound(node, self.context, self.source)
                 return node
             case s.Name():
                 try:

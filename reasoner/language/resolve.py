@@ -269,9 +269,8 @@ class Resolver:
         home = self.prefixes[""]
         match node:
             case s.Var():
-                if self.context and node.name not in self.context.variables:
-                    known = [f"?{name}" for name in self.context.variables]
-                    raise self._fault(node, f"the context does not bind ?{node.name}{suggest(f'?{node.name}', known)}")
+                if self.context:
+                    require_bound(node, self.context, self.source)
                 return node
             case s.Name(text="true" | "false"):
                 return s.Constant(node.at, node.text)
@@ -281,7 +280,7 @@ class Resolver:
                 term = self.vocabulary.properties.find(node.name, self.prefixes, home)
                 if term in self.variables:
                     return self._random(node, self.variables[term])
-                if len(node.arguments) != 1 or _is_step(node.arguments[0]):
+                if len(node.arguments) != 1 or is_step(node.arguments[0]):
                     raise self._fault(node, f"no MFrag defines {node.name}, so it is a fact: one entity, and no step")
                 return s.Fact(node.at, term, self._entity(node.arguments[0]))
         raise self._fault(node, "expected an entity; a step is always the last argument")
@@ -298,7 +297,7 @@ class Resolver:
         if variable is None:
             raise _Reported
         arguments = list(node.arguments)
-        step = arguments.pop() if arguments and _is_step(arguments[-1]) else None
+        step = arguments.pop() if arguments and is_step(arguments[-1]) else None
         if len(arguments) != variable.arity or variable.timed != (step is not None):
             raise self._fault(node, f"{variable.name} is written {variable.usage}")
         if isinstance(step, s.Lag):
@@ -310,14 +309,24 @@ class Resolver:
             step = s.Lag(step.at, self.number(step.amount))
             if any(isinstance(part, s.Random) for part in step.walk()):
                 raise self._fault(step, "a lag cannot be uncertain")
-        count = step.amount if isinstance(step, s.Lag) else step
-        if isinstance(count, s.Number) and not (count.value.is_integer() and count.value < 2**31):
-            raise self._fault(count, f"steps are counted in whole numbers below 2^31, but this is {count.value:g}")
+        require_whole(step, self.source)
         return s.Random(node.at, variable, tuple(map(self._entity, arguments)), step)
 
 
-def _is_step(node: s.Node) -> bool:
+def is_step(node: s.Node) -> bool:
     return isinstance(node, s.Lag | s.Number | s.Keyword)
+
+
+def require_whole(step: s.Node | None, source: Source) -> None:
+    count = step.amount if isinstance(step, s.Lag) else step
+    if isinstance(count, s.Number) and not (count.value.is_integer() and count.value < 2**31):
+        raise source.error(count.at, f"steps are counted in whole numbers below 2^31, but this is {count.value:g}")
+
+
+def require_bound(node: s.Var, context: Context, source: Source) -> None:
+    if node.name not in context.variables:
+        known = [f"?{name}" for name in context.variables]
+        raise source.error(node.at, f"the context does not bind ?{node.name}{suggest(f'?{node.name}', known)}")
 
 
 def _unranked(what: str, variable: Variable) -> str:
