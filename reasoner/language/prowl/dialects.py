@@ -8,6 +8,7 @@ from contextlib import contextmanager
 
 from reasoner.graph.terms import MEBN, XSD, is_built_in, is_iri, namespace, number, plain
 from reasoner.graph.vocabulary import Vocabulary
+from reasoner.language.grammar import IRI
 from reasoner.language.prowl.mtheory import BOOLEAN, Call, MFrag, MTheory, Node, Parent, Refusal, Term
 from reasoner.model.errors import ModelError, listing
 
@@ -242,7 +243,7 @@ class Version2(Dialect):
     def addresses(self, subject: str, link: str) -> list[str]:
         """PR-OWL 2 names classes and properties by literals."""
         terms = (value if is_iri(value) else f"<{plain(value).strip()}>" for value in self.all(subject, link))
-        return [term for term in terms if re.fullmatch(r'<[A-Za-z][\w+.-]*:[^<>"{}|^`\\\s]*>', term)]
+        return [term for term in terms if re.fullmatch(IRI, term)]
 
     def type_of(self, variable: str) -> str:
         return listing(map(plain, self.addresses(variable, "isSubstitutedBy")))
