@@ -238,10 +238,6 @@ class VectorField:
     def times(self) -> Floats | None:
         return self.east.times
 
-    @property
-    def description(self) -> str:
-        return f"{self.east.label}: {self.east.name}, {self.north.name}"
-
     def cubes(self, bounds: Bounds | None = None, start: float | None = None, end: float | None = None) -> Velocities:
         """The cells that overlap the bounds, at the times from the last before `start` to the first after `end`.
 

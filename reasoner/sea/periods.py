@@ -40,10 +40,6 @@ class Periods:
             starts[first], ends[last] = times[first] // _DAY * _DAY, (times[last] // _DAY + 1) * _DAY
         return cls(times, starts, ends, joined)
 
-    @property
-    def span(self) -> tuple[float, float]:
-        return float(self.starts[0]), float(self.ends[-1])
-
     def blend(self, time: float) -> list[tuple[int, float]]:
         """The stamps that give the value at a time, with their weights. Empty if the time is not covered."""
         stamp = int(np.searchsorted(self.times, time - _ROUNDING))
