@@ -81,6 +81,7 @@ class ThreatModel:
         self,
         found: Mapping[str, Timelines],
         fleet: tuple[Roster, Ints],
+        clock: Clock,
         first: int,
         ages: Ints,
         earlier: Ints | None = None,
@@ -101,7 +102,7 @@ class ThreatModel:
         return ThreatAssessment(
             self,
             roster,
-            Clock.of(self.kb, LEVEL),
+            clock,
             first,
             threat=level.values[:, past, -1],
             forecast=level.values[:, past.stop :, -1],
@@ -267,4 +268,4 @@ def threat(
     readings, first, now = span(kb, now)
     found = kb.timelines(model.properties, until=now + ahead)
     fleet = model.fleet(found[LEVEL].entities, silence)
-    return model.assess(found, fleet, first, fleet[0].ages(readings, first, now))
+    return model.assess(found, fleet, Clock.of(kb, LEVEL), first, fleet[0].ages(readings, first, now))

@@ -1,6 +1,5 @@
 """The threat question, asked of a live stream."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -59,5 +58,5 @@ class ThreatWatch:
                 for i in self._owners.get(name, ()):
                     heard[i] = max(heard[i], step)
             found, ages = self._monitor.timelines(self.ahead), ages_at(np.array(heard)[:, None], now)
-            self._present = replace(self._model.assess(found, self._fleet, now, ages, self._causes), clock=self.clock)
+            self._present = self._model.assess(found, self._fleet, self.clock, now, ages, self._causes)
         return self._present
