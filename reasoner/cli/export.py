@@ -28,6 +28,7 @@ def export(
     A PR-OWL theory goes to .ttl as its translation, with all its entities and findings.
     """
     from reasoner.api.translating import beside_translation
+    from reasoner.exchange.page import PICTURES
 
     kb = None if sources.is_network else sources.knowledge()
     sources.protect(out, kb)
@@ -44,6 +45,6 @@ def export(
         net = kb.network(*nodes or (), as_of=as_of, findings=findings or (), do=do or ())
         net.save(out)
         findings = list(net.findings)
-    if findings and out.suffix.lower() not in (".png", ".svg", ".pdf"):
+    if findings and out.suffix.lower()[1:] not in PICTURES:
         output.complain("note", f"the file holds the network but no findings. It lacks {listing(findings, most=4)}")
     print(f"Wrote {out}.")
