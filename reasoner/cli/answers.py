@@ -7,9 +7,9 @@ from reasoner.api.batch import BatchResult
 from reasoner.api.network import Network
 from reasoner.api.posterior import Assignment, Estimate, Posterior
 from reasoner.api.results import IRI, Solutions
-from reasoner.cli.output import Format, as_csv, as_json, bar
+from reasoner.cli.output import Format, as_json, bar
 from reasoner.model.errors import QueryError
-from reasoner.model.text import as_table, printable
+from reasoner.model.text import as_csv, as_table, printable
 
 if TYPE_CHECKING:
     import pandas

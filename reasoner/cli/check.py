@@ -14,6 +14,7 @@ import reasoner
 from reasoner.cli import output
 from reasoner.cli.options import Sources, Style, with_sources
 from reasoner.cli.output import Format
+from reasoner.model.text import as_csv
 
 
 @with_sources
@@ -50,7 +51,7 @@ def _show(report: "reasoner.Report", style: Format) -> None:
     if style is Format.JSON:
         print(output.as_json(asdict(report)), flush=True)
     elif style is Format.CSV:
-        print(output.as_csv(["kind", "message"], lines), flush=True)
+        print(as_csv(["kind", "message"], lines), flush=True)
     elif report.faults:
         print(f"{len(report.faults)} fault{'s' * (len(report.faults) > 1)}.", file=sys.stderr)
     else:

@@ -12,7 +12,7 @@ from reasoner.cli.options import Scheduler, Sources, Style, with_sources
 from reasoner.cli.output import Format
 from reasoner.exchange.formats import format_of
 from reasoner.model.errors import InputError
-from reasoner.model.text import as_table
+from reasoner.model.text import as_csv, as_table
 
 if TYPE_CHECKING:
     from reasoner.analysis.learning.result import Fit, Note
@@ -75,7 +75,7 @@ def learn(
         if style is Format.JSON:
             print(output.as_json(_as_data(fit, score, identify)))
         elif style is Format.CSV:
-            print(output.as_csv(_ESTIMATES, _rows(fit, is_whole=True)))
+            print(as_csv(_ESTIMATES, _rows(fit, is_whole=True)))
         else:
             ending = f"Wrote {out}." if out else "Nothing was written. To keep the result, give --out."
             print("\n\n".join([*_report(fit, identify), *(_scores(score, bool(test)) if score else ()), ending]))

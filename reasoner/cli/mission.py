@@ -7,7 +7,7 @@ import typer
 from reasoner.cli import output, reports
 from reasoner.cli.options import Sources, Style, with_sources
 from reasoner.cli.output import Format
-from reasoner.model.text import as_table
+from reasoner.model.text import as_csv, as_table
 
 if TYPE_CHECKING:
     from reasoner.questions import MissionAssessment
@@ -72,7 +72,7 @@ def render(result: "MissionAssessment", style: Format, every_step: bool = True, 
         return _report(result, every_step)
     if style is Format.JSON:
         return output.as_json(result.as_data() | more)
-    return output.as_csv(result.columns, result.rows())
+    return as_csv(result.columns, result.rows())
 
 
 def _report(result: "MissionAssessment", every_step: bool) -> str:

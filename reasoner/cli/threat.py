@@ -11,7 +11,7 @@ from reasoner.cli import output, reports
 from reasoner.cli.options import Scheduler, Sources, Style, with_sources
 from reasoner.cli.output import Format
 from reasoner.model.errors import QueryError, ReasonerWarning
-from reasoner.model.text import as_table, cell_text, printable
+from reasoner.model.text import as_csv, as_table, cell_text, printable
 
 if TYPE_CHECKING:
     from reasoner.questions import Moment, ThreatAssessment
@@ -98,7 +98,7 @@ def render(
     if style is Format.JSON:
         return output.as_json(result.as_data())
     later = [(*row, "Forecast", None, None, None) for row in result.forecast_rows()]
-    return output.as_csv(result.COLUMNS, [*result.rows(result.moments()), *later])
+    return as_csv(result.COLUMNS, [*result.rows(result.moments()), *later])
 
 
 def _report(result: "ThreatAssessment", remark: str) -> str:
@@ -162,7 +162,7 @@ class _LiveTable:
             objects = (dict(zip(columns, row, strict=True), method=present.method) for row in rows)
             lines = ["", *map(output.as_json, objects)]
         elif self._style is Format.CSV:
-            lines = output.as_csv(columns, rows).split("\n", 1)
+            lines = as_csv(columns, rows).split("\n", 1)
         else:
             header = ["vehicle", "step", "time", "threat", *[f"in {self._ahead}"] * bool(self._ahead)]
             cells: list[list[Any]] = [[*header, "advice", "cause", "age", ""]]
