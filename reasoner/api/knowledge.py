@@ -17,21 +17,21 @@ import numpy as np
 
 from reasoner.api.functions import answer_query
 from reasoner.api.loading import Loaded, Source, as_table, assemble
+from reasoner.api.lookup import Lookup
 from reasoner.api.network import Network
 from reasoner.api.networks import situation_network
 from reasoner.api.posterior import Posterior, Posteriors, PosteriorsByName
 from reasoner.api.results import Solutions, query_text
-from reasoner.api.timelines import Monitor, Timelines, everyone, likeliest_history, named, reading_steps
+from reasoner.api.timelines import Monitor, Timelines, likeliest_history, named, reading_steps
 from reasoner.api.translating import translation_in
 from reasoner.graph.columns import Sheet
 from reasoner.graph.tables import End
-from reasoner.graph.vocabulary import UnknownName
 from reasoner.grounding.courses import Course, Wanted, courses
 from reasoner.grounding.courses import posteriors as posteriors_of
 from reasoner.grounding.findings import Findings
 from reasoner.grounding.notation import Notation, Stated, Value
 from reasoner.grounding.situation import Case, Target
-from reasoner.grounding.world import World, key_of, split
+from reasoner.grounding.world import World, key_of
 from reasoner.language.theory import Variable
 from reasoner.model.arrays import Ints
 from reasoner.model.errors import Faults, FindingError, QueryError, ReasonerWarning, listing
@@ -142,6 +142,7 @@ class KnowledgeBase:
     def _adopt(self, loaded: Loaded) -> None:
         self._loaded, self._situation, self._findings = loaded, loaded.situation, loaded.situation.findings
         self._world, self._notation = self._findings.world, Notation(self._findings)
+        self.lookup = Lookup(self._findings, self._notation)
         self._view: owlready2.Ontology | None = None
 
     @property
@@ -188,7 +189,7 @@ class KnowledgeBase:
         """
         is_single = isinstance(node, str) or not isinstance(node, Iterable)
         with self._for_now(findings, as_of):
-            names, targets = self._targets([node] if is_single else node, as_of)  # type: ignore[list-item]
+            names, targets = self.lookup.targets([node] if is_single else node, as_of)  # type: ignore[list-item]
             if is_single and len(names) > 1:
                 raise QueryError(f"{node} is several nodes, so ask for them as a list: ask([{node!r}])")
             posteriors = self._posteriors(names, targets, as_of, do)
@@ -199,7 +200,7 @@ class KnowledgeBase:
     ) -> dict[str, Posterior]:
         """The posterior of every node of a random property, at one step if it has time, by its entities' names."""
         with self._for_now(findings, as_of):
-            variable = self._variable(name)
+            variable = self.lookup.variable(name)
             if variable.timed != (step is not None):
                 raise QueryError(
                     f"{variable.name} {'needs a' if variable.timed else 'has no time, so it takes no'} step"
@@ -218,8 +219,8 @@ class KnowledgeBase:
         With `whole`, or no nodes, it also has every other node, through the last step with a finding.
         """
         with self._for_now(findings, as_of):
-            asked = self._targets(nodes, as_of)[1]
-            targets = asked + (self._everything(as_of) if whole or not nodes else [])
+            asked = self.lookup.targets(nodes, as_of)[1]
+            targets = asked + (self.lookup.everything(as_of) if whole or not nodes else [])
             case = self._case(targets, as_of, do, is_general=True)
             return situation_network(case, self._notation.state_of, len(asked))
 
@@ -247,7 +248,7 @@ class KnowledgeBase:
         from reasoner.api.explaining import explain_node
 
         with self._for_now(findings, as_of):
-            names, targets = self._targets([node], as_of)
+            names, targets = self.lookup.targets([node], as_of)
             if len(names) > 1:
                 raise QueryError(f"{node} is several nodes, and an explanation is of one")
             name = None if state is None else self._notation.state_of(node, state)
@@ -266,10 +267,6 @@ class KnowledgeBase:
         with self._lock:
             return fit_knowledge(self._loaded, logs, only, options)
 
-    def _everything(self, as_of: int | None) -> list[Target]:
-        steps = np.arange((self._findings.latest(self._findings.in_force(as_of)) or 0) + 1)
-        return [(variable, self._world.keys_at(variable, steps)) for variable in self._world.theory.variables.values()]
-
     def timeline(
         self,
         node: str,
@@ -282,7 +279,7 @@ class KnowledgeBase:
     ) -> "pandas.DataFrame":
         """A node such as `working(gps1)` through time: a row a step, a column a state. See `timelines`."""
         with self._for_now(findings):
-            wanted = self._series(node)
+            wanted = self.lookup.series(node)
             (course,) = self._courses([wanted], smooth, lag, until, do)
             return named(self._world, wanted, course).frame()
 
@@ -302,7 +299,7 @@ class KnowledgeBase:
         `until`, by default that of the last finding, and any after that are forecasts.
         """
         with self._for_now(findings):
-            wanted = self._populations(names)
+            wanted = self.lookup.populations(names)
             found = self._courses(list(wanted.values()), smooth, lag, until, do)
             return {
                 name: named(self._world, one, course) for (name, one), course in zip(wanted.items(), found, strict=True)
@@ -316,7 +313,7 @@ class KnowledgeBase:
         It is their part of the likeliest joint history of all that persists; what holds for one step is summed out.
         """
         with self._for_now(findings):
-            steps, wanted = np.arange(self._last_step(until) + 1), [self._series(node) for node in nodes]
+            steps, wanted = np.arange(self._last_step(until) + 1), [self.lookup.series(node) for node in nodes]
             targets = []
             for variable, subjects in wanted:
                 (first,), (last,) = self._world.lifetimes(variable, subjects)
@@ -326,7 +323,9 @@ class KnowledgeBase:
     def monitor(self, names: str | Iterable[str], window: int = 10) -> Monitor:
         """A filter for a live stream, which starts from the findings here and leaves them as they are."""
         with self._lock:
-            return Monitor(self._situation, self._populations(names), _checked_step(window, "window") or 0, self._add)
+            return Monitor(
+                self._situation, self.lookup.populations(names), _checked_step(window, "window") or 0, self._add
+            )
 
     def last_readings(self, until: int | None = None) -> dict[str, Ints]:
         """For each entity with findings through time, their distinct steps in order."""
@@ -339,28 +338,6 @@ class KnowledgeBase:
     def _courses(self, wanted: list[Wanted], smooth: bool, lag: int, until: int | None, do: Stated) -> list[Course]:
         forced, known = self._notation.interventions(() if do is None else do), _checked_step(lag, "lag")
         return courses(self._situation, wanted, self._last_step(until), None if smooth else known, None, forced)
-
-    def _timed(self, name: str) -> Variable:
-        variable = self._variable(name)
-        if not variable.timed:
-            raise QueryError(f"{variable.name} has no time, so it has no timeline. Use ask")
-        return variable
-
-    def _populations(self, names: str | Iterable[str]) -> dict[str, Wanted]:
-        variables = {name: self._timed(name) for name in ([names] if isinstance(names, str) else names)}
-        return {name: everyone(self._world, (v, self._world.population(v))) for name, v in variables.items()}
-
-    def _series(self, node: str) -> Wanted:
-        """A node that is written without its step."""
-        name, _, rest = str(node).strip().partition("(")
-        variable, entities = self._timed(name), rest.removesuffix(")").strip()
-        try:
-            keys = self._notation.nodes(f"{name}({entities}{', ' * bool(entities)}0)").keys
-        except QueryError as error:
-            raise QueryError(f"{node} (a timeline's node takes no step): {str(error).partition('): ')[2]}") from None
-        if self._world.definers(variable, split(keys)[0])[0] < 0:
-            raise QueryError(self._world.why_absent(variable, keys[0]))
-        return variable, split(keys)[0]
 
     def sparql(self, query: str | os.PathLike[str]) -> "Solutions | bool | rdflib.Graph":
         """Run SPARQL 1.1, given as text, a file or a saved query's name, with the mebn: probability functions."""
@@ -409,15 +386,9 @@ class KnowledgeBase:
 
     def time_of(self, name: str, step: int) -> float | None:
         """When a step of a random property begins, in POSIX seconds. None if nothing ties its steps to the clock."""
-        variable = self._variable(name)
+        variable = self.lookup.variable(name)
         start, length = self._findings.start_of(variable), variable.clock.step
         return None if start is None or length is None else start + step * length
-
-    def _variable(self, name: str) -> Variable:
-        try:
-            return self._notation.variable(name)
-        except UnknownName as error:
-            raise QueryError(str(error)) from None
 
     @contextmanager
     def _for_now(self, findings: Stated | None = None, as_of: int | None = None) -> Iterator[None]:
@@ -431,16 +402,6 @@ class KnowledgeBase:
             finally:
                 if self._situation.kept == mark[0]:
                     self._findings.rewind(mark)
-
-    def _targets(self, texts: Iterable[str], as_of: int | None) -> tuple[list[str], list[Target]]:
-        names, targets, faults = list[str](), list[Target](), Faults()
-        for text in texts:
-            with faults.collect():
-                nodes = self._notation.nodes(text, as_of)
-                names += [text.strip()] if len(nodes.keys) == 1 else self._world.node_names(nodes.variable, nodes.keys)
-                targets.append((nodes.variable, nodes.keys))
-        faults.raise_any()
-        return names, targets
 
     def _case(self, targets: Sequence[Target], as_of: int | None, do: Stated, is_general: bool = False) -> Case:
         return self._situation.case(targets, as_of, self._notation.interventions(() if do is None else do), is_general)

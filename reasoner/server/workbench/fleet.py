@@ -44,10 +44,10 @@ def missions(kb: "KnowledgeBase") -> dict[str, Any]:
 
 def timelines(kb: "KnowledgeBase", series: list[str], until: int) -> list[dict[str, Any]]:
     """Each step is given the findings up to it. One pass for all the series takes an eighth of the time of several."""
-    wanted = {series[0]: kb._series(series[0])}
+    wanted = {series[0]: kb.lookup.series(series[0])}
     for node in series[1:]:
         with suppress(QueryError):  # a user's cause may hold for some vehicles only
-            wanted[node] = kb._series(node)
+            wanted[node] = kb.lookup.series(node)
     found, courses = [], kb._courses(list(wanted.values()), False, 0, until, ())
     for (node, (variable, _)), course in zip(wanted.items(), courses, strict=True):
         steps = np.flatnonzero(~np.isnan(course.values[0, :, 0]))[-_MOST_STEPS:]
