@@ -10,7 +10,7 @@ from reasoner.cli.options import Sources, Style, with_sources
 from reasoner.cli.output import Format
 from reasoner.model.errors import InputError, listing
 from reasoner.model.files import check_ending, write_whole
-from reasoner.model.text import as_table, printable
+from reasoner.model.text import as_csv, as_table, printable
 
 if TYPE_CHECKING:
     from reasoner import KnowledgeBase
@@ -103,7 +103,7 @@ def render(courses: "Courses", style: Format) -> str:
         for name, plans in lists.items()
         for rank, plan in enumerate(plans, 1)
     ]
-    return output.as_csv(["list", "rank", _value(courses), "cost", "proved", "actions"], rows)
+    return as_csv(["list", "rank", _value(courses), "cost", "proved", "actions"], rows)
 
 
 def _value(courses: "Courses") -> str:
@@ -209,7 +209,7 @@ def demonstration(style: Format) -> reports.Demonstration:
         (str(method), one.evaluations, len(one.feasible), one.best.value, one.proved, str(one.best))
         for method, one in answers.items()
     ]
-    report = output.as_csv(header, rows)
+    report = as_csv(header, rows)
     if style is Format.JSON:
         report = output.as_json(
             exact.as_data() | {"methods": {method: one.as_data() for method, one in answers.items()}}

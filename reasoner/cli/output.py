@@ -9,7 +9,6 @@ from typing import Any
 
 from reasoner.model.errors import InputError
 from reasoner.model.files import read_bytes, write_whole
-from reasoner.model.text import as_csv as as_csv
 from reasoner.model.text import printable
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from reasoner.cli import output, reports
 from reasoner.cli.output import Format
 from reasoner.model.progress import progress
-from reasoner.model.text import as_table
+from reasoner.model.text import as_csv, as_table
 
 if TYPE_CHECKING:
     from reasoner.questions.searching.planning import QuickPlan
@@ -33,7 +33,7 @@ def quick_search(
         return _report(plan, (most, quick_plan(prior, cell, sweep_width, effort, most)) if has_choice else None)
     if style is Format.CSV:
         first, *rest = plan.effort.tolist()
-        return output.as_csv(first, rest)
+        return as_csv(first, rest)
     arrays = {"effort": plan.effort, "track": plan.track, "curve": plan.curve}
     figures = {"success": plan.success, "bound": plan.bound, "length": plan.length}
     return output.as_json(figures | {name: array.tolist() for name, array in arrays.items()})
