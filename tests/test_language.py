@@ -1,5 +1,6 @@
 """What the language refuses, and where it says that the fault is."""
 
+import pyparsing
 import pytest
 from conftest import HARBOUR, VOCABULARY, fragment
 from hypothesis import HealthCheck, given, settings
@@ -239,3 +240,10 @@ def test_check_reaches_the_longest_lag_and_counts_the_nodes_at_fault(write, lag)
     path = write("model.ttl", VOCABULARY + ":x :size 15 . :y :size 15 ." + fragment("?v :size ?s", resident))
     (fault,) = reasoner.check(path).faults
     assert fault.endswith("has no value for depth, and needs exactly one (and 1 more)")
+
+
+def test_tabs_and_returns_are_spaces_whatever_another_library_has_told_pyparsing(model, monkeypatch):
+    monkeypatch.setattr(pyparsing.ParserElement, "DEFAULT_WHITE_CHARS", " \n")  # as rdflib's reader of TSV does
+    # A prefix of its own, so that the grammar is built anew.
+    kb = model(BOATS, fragment("PREFIX fresh: <urn:fresh#> ?v a :Boat", "a(?v)\t~\r\n[true: 0.25,\tfalse: rest]"))
+    assert kb.ask("a(x)")["true"] == pytest.approx(0.25)

@@ -7,6 +7,13 @@ import pyparsing as pp
 
 from reasoner.language import syntax as s
 
+_SPACES = str.maketrans("\xa0\t\r", "   ")
+
+
+def plain_spaces(text: str) -> str:
+    """At the same positions. What pyparsing skips is a global setting, which rdflib narrows to space and newline."""
+    return text.translate(_SPACES)
+
 
 def node(element: pp.ParserElement, build: Callable[..., Any]) -> pp.ParserElement:
     """An element that gives `build(position, *tokens)`."""

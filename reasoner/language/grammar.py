@@ -7,7 +7,7 @@ from typing import Any
 import pyparsing as pp
 
 from reasoner.language import syntax as s
-from reasoner.language.combinators import fold, node, pairs
+from reasoner.language.combinators import fold, node, pairs, plain_spaces
 from reasoner.language.source import Source
 
 NESTING = 20
@@ -41,7 +41,7 @@ def parse_formula(source: Source, prefixes: frozenset[str]) -> s.Definition:
 def _parse(source: Source, prefixes: frozenset[str], whole: bool, is_formula: bool = False) -> Any:
     if len(source.text) > LENGTH:
         raise source.error(0, f"the text is longer than the limit of {LENGTH:,} characters")
-    text = _COMMENT.sub(lambda match: match[1] or " " * len(match[0]), source.text).replace("\xa0", " ")
+    text = plain_spaces(_COMMENT.sub(lambda match: match[1] or " " * len(match[0]), source.text))
     depth = 0
     for bracket in re.finditer(r"[][(){}]", text if whole else ""):
         depth += 1 if bracket[0] in "([{" else -1
@@ -202,9 +202,9 @@ def _grammar(prefixes: frozenset[str], is_formula: bool) -> tuple[pp.ParserEleme
         formula = node(
             pp.And([head, _skip("=") - expression - end]), lambda at, first, body: s.Definition(at, first, body, None)
         )
-        return head.parse_with_tabs(), formula.parse_with_tabs()
+        return head, formula
     resident = node(
         pp.And([head, _skip("~") - distribution - pp.Opt(_skip("initially") - distribution) - end]),
         lambda at, first, main, initial=None: s.Definition(at, first, main, initial),
     )
-    return head.parse_with_tabs(), resident.parse_with_tabs()
+    return head, resident

@@ -7,7 +7,7 @@ from functools import cache
 import pyparsing as pp
 
 from reasoner.language import syntax as s
-from reasoner.language.combinators import fold, node
+from reasoner.language.combinators import fold, node, plain_spaces
 from reasoner.language.prowl.mtheory import Refusal
 
 NESTING = 15
@@ -56,7 +56,7 @@ def parse_script(text: str) -> Block:
         if depth > NESTING:
             raise Refusal(f"brackets nest deeper than the limit of {NESTING}", bracket.start())
     try:
-        return _grammar().parse_string(text.replace("\xa0", " "))[0]
+        return _grammar().parse_string(plain_spaces(text))[0]
     except pp.ParseBaseException as error:
         ahead = re.match(r"\w{1,40}|\S", text[error.loc :])
         cause = f"{error.msg.replace('Expected', 'expected')}, found " + (f"'{ahead[0]}'" if ahead else "the end")
@@ -119,7 +119,7 @@ def _grammar() -> pp.ParserElement:
     block <<= node(_mark("[") - inside - _mark("]", "',' or ']'"), _block)
     block.set_name("'['")
     whole = (block | node(choice.copy(), _block)).set_name("'[' or 'if'")
-    return pp.And([whole, pp.StringEnd().set_name("the end of the script")]).parse_with_tabs()
+    return pp.And([whole, pp.StringEnd().set_name("the end of the script")])
 
 
 def _block(at: int, *parts: s.Node) -> Block:
